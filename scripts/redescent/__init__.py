@@ -1,0 +1,1 @@
+"""Does a network's error peak, and then fall again, as the network grows?"""

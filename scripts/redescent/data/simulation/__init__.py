@@ -1,0 +1,1 @@
+"""The generator of the bundled simulation. It needs the `simulation` extra."""
