@@ -1,0 +1,1 @@
+"""From run records to tables, and from tables to summaries over seeds."""

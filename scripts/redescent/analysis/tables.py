@@ -1,0 +1,91 @@
+"""Writes a study's runs.csv and curves.csv, and reads them back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from redescent import store
+from redescent.runs import read_record
+from redescent.settings import TASKS
+from redescent.specs import STUDY_FILE, TABLE_FILES, TableSpec
+
+_LEARNING = ("train_loss", "validation_loss", "test_loss")
+_STOPPING = ("early_stopped_test_loss", "early_stopped_epoch", "best_test_loss", "best_epoch")
+
+# A table has all of its task's columns, even where no run could measure one.
+METRICS = {
+    "classification": (
+        *_LEARNING,
+        *_STOPPING,
+        "train_error",
+        "validation_error",
+        "test_error",
+        "scaled_test_loss",
+        "temperature",
+        "n_classes",
+    ),
+    "regression": (*_LEARNING, *_STOPPING, "baseline_test_loss"),
+    "vmc": (
+        "energy",
+        "exact_energy",
+        "relative_error",
+        "infidelity",
+        "gauss_violation",
+        "acceptance",
+        "mc_energy",
+        "mc_energy_error",
+        "scored_by",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Tables:
+    study: TableSpec
+    runs: pd.DataFrame
+    curves: pd.DataFrame
+
+    @property
+    def task(self) -> str:
+        return str(self.runs["task"].iloc[0])
+
+
+def aggregate(study: TableSpec) -> Tables:
+    runs, curves = [], []
+    for run_id in study.runs:
+        record = read_record(run_id)
+        settings, seed = record.identity["settings"], record.identity["seed"]
+        outcome = {"seed": seed, "n_params": record.n_params, "status": record.status}
+        runs.append(
+            {
+                "run": run_id,
+                **({"dataset": study.dataset} if study.dataset else {}),
+                "task": settings["task"],
+                **{key: settings.get(key) for key in TASKS[settings["task"]].model_fields},
+                **outcome,
+                "train_seconds": record.train_seconds,
+                **{name: record.metrics.get(name) for name in METRICS[settings["task"]]},
+            }
+        )
+        point = {key: settings.get(key) for key in ("width", *study.swept)}
+        curves += [{"run": run_id, **point, **outcome, **row} for row in record.curves]
+    return Tables(study, pd.DataFrame(runs), pd.DataFrame(curves))
+
+
+def write_tables(study: TableSpec) -> None:
+    tables = aggregate(study)
+    for path, table in zip(study.files, (tables.runs, tables.curves), strict=True):
+        with store.replacing(path) as scratch:
+            table.to_csv(scratch, index=False)
+    store.write(study.copy_path, study.text)
+    counts = tables.runs["status"].value_counts()
+    print(f"{study.name}:", ", ".join(f"{n} {status}" for status, n in counts.items()))
+
+
+def read_tables(folder: Path) -> Tables:
+    runs, curves = (
+        pd.read_csv(folder / name, dtype={"run": str}, float_precision="round_trip")
+        for name in TABLE_FILES
+    )
+    return Tables(TableSpec.read(folder / STUDY_FILE), runs, curves)

@@ -1,0 +1,99 @@
+"""Streams jets and their tracks out of files in the JetSet layout."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from redescent.datasets import JetSelection, Source
+from redescent.errors import InputError, suggest
+
+BLOCK_JETS = 10_000
+
+
+def _check_layout(file: h5py.File, path: Path, source: Source) -> None:
+    selection = source.selection
+    assert isinstance(selection, JetSelection)
+    for name, n_axes in (("jets", 1), ("tracks", 2)):
+        table = file.get(name)
+        if not isinstance(table, h5py.Dataset) or not table.dtype.names or table.ndim != n_axes:
+            raise InputError(
+                f"{source.setting}.files: '{path}' has no compound data set {name!r} of rank "
+                f"{n_axes}. Give a file in the JetSet layout."
+            )
+    if len(file["jets"]) != len(file["tracks"]):
+        raise InputError(
+            f"{source.setting}.files: '{path}' has {len(file['jets']):,} jets but tracks for "
+            f"{len(file['tracks']):,}. Replace the file."
+        )
+    for key, name, fields in (
+        ("target", "jets", [selection.target]),
+        ("features", "tracks", selection.features),
+        ("files", "jets", ["eventNumber"]),
+        ("files", "tracks", ["valid", "pt"]),
+    ):
+        present = file[name].dtype.names
+        for field in fields:
+            if field not in present:
+                raise InputError(
+                    f"{source.setting}.{key}: the {name} of '{path}' have no field {field!r}. "
+                    f"{suggest(field, present)}"
+                )
+
+
+def _select(
+    jets: NDArray[np.void], slots: NDArray[np.void], selection: JetSelection, notes: dict[str, Any]
+) -> dict[str, NDArray[Any]]:
+    valid = slots["valid"].astype(bool)
+    owner = np.nonzero(valid)[0]
+
+    def per_jet(values: NDArray[Any] | None) -> NDArray[Any]:
+        return np.bincount(owner, values, minlength=len(jets))
+
+    # Widened first: float16 overflows in sums.
+    pt = slots["pt"][valid].astype(np.float32)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        columns = [
+            np.log(pt) if name == "pt" else slots[name][valid] for name in selection.features
+        ]
+        target = np.log(jets[selection.target].astype(np.float32))
+    tracks = np.stack(columns, axis=1, dtype=np.float32)
+    n_tracks = per_jet(None)
+
+    keep = np.ones(len(jets), dtype=bool)
+    for reason, unusable in {
+        "jets_without_tracks": n_tracks == 0,
+        "jets_without_target": ~np.isfinite(target),
+        "jets_with_broken_tracks": per_jet(~np.isfinite(tracks).all(axis=1) | ~(pt > 0)) > 0,
+    }.items():
+        notes[reason] = notes.get(reason, 0) + int((keep & unusable).sum())
+        keep &= ~unusable
+    return {
+        "tracks": tracks[keep[owner]],
+        "n_tracks": n_tracks[keep].astype(np.int16),
+        "sum_pt": per_jet(pt)[keep].astype(np.float32),
+        "target": target[keep],
+        "event": jets["eventNumber"][keep].astype(np.int64),
+    }
+
+
+def read_jets(source: Source, notes: dict[str, Any]) -> Iterator[dict[str, NDArray[Any]]]:
+    """Blocks of a shard, with the valid tracks packed. `notes` counts the jets left out."""
+    assert isinstance(source.selection, JetSelection)
+    for path in (file.path for file in source.files):
+        try:
+            with h5py.File(path, "r") as file:
+                _check_layout(file, path, source)
+                # Whole chunks of whole rows: anything else decompresses the data more than once.
+                chunk = (file["tracks"].chunks or (1,))[0]
+                size = chunk * max(1, BLOCK_JETS // chunk)
+                for start in range(0, len(file["jets"]), size):
+                    rows = slice(start, start + size)
+                    yield _select(file["jets"][rows], file["tracks"][rows], source.selection, notes)
+        except OSError as error:
+            raise InputError(
+                f"{source.setting}.files: '{path}' cannot be read as HDF5 ({error}). Replace it."
+            ) from error

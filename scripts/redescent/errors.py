@@ -1,0 +1,19 @@
+"""The one error that users are meant to see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """A config or a file is wrong. The message names the cause and the remedy."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the names nearest to `name`, or else the first known ones."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    if nearest := difflib.get_close_matches(name.lower(), by_lower_case):
+        return f"Did you mean {' or '.join(repr(by_lower_case[n]) for n in nearest)}?"
+    if not by_lower_case:
+        return "There are none."
+    names = [repr(candidate) for candidate in by_lower_case.values()]
+    return f"Choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"

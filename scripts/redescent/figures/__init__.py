@@ -1,0 +1,1 @@
+"""The figures: one style, shared elements, and a short function for each."""

@@ -1,0 +1,182 @@
+"""What many panels share: curves with their spread, failed runs, sizes, and the footer."""
+
+import string
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps, ticker
+from matplotlib.axes import Axes
+from matplotlib.colors import same_color
+from matplotlib.figure import Figure
+
+from redescent.analysis.summary import interpolation_threshold, spread
+from redescent.analysis.tables import Tables
+from redescent.figures.style import GREY, LABELS, describe, literal
+
+# Errors reach the level of rounding, and even zero, which a logarithmic axis cannot show.
+FLOOR = 1e-16
+FAILURE_MARKERS = {"collapsed": "x", "diverged": "^"}
+
+
+def varying(runs: pd.DataFrame, studies: Iterable[Tables], *but: str) -> list[str]:
+    """The settings, besides the width, in which these runs differ."""
+    settings = dict.fromkeys(key for tables in studies for key in tables.study.swept)
+    keys = [key for key in settings if key not in ("width", *but)]
+    return [key for key in keys if runs[key].nunique() > 1]
+
+
+def groups(runs: pd.DataFrame, keys: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The runs with each combination of `keys`, and its name."""
+    if not keys:
+        yield "", runs
+        return
+    for values, rows in runs.groupby(list(keys), sort=False, dropna=False):
+        named = (describe(k, v) for k, v in zip(keys, values, strict=True) if pd.notna(v))
+        yield ", ".join(named), rows
+
+
+def sweeps(studies: Sequence[Tables]) -> list[tuple[str, pd.DataFrame, pd.DataFrame]]:
+    """The name, runs and curves of each sweep over the width: only seeds may be pooled."""
+    return [
+        (name, runs, tables.curves[tables.curves["run"].isin(runs["run"])])
+        for tables in studies
+        for name, runs in groups(tables.runs, varying(tables.runs, [tables]))
+    ]
+
+
+def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
+    """The median over seeds, within their range."""
+    summary = spread(rows, x, y)
+    if axes.get_yscale() == "log":
+        summary = summary.clip(lower=FLOOR)
+    (line,) = axes.plot(summary.index, summary["median"], **style)
+    shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.16}
+    axes.fill_between(summary.index, summary["low"], summary["high"], linewidth=0, **shade)
+    if len(summary) == 1:
+        axes.vlines(summary.index, summary["low"], summary["high"], linewidth=5, **shade)
+    axes.set(xlabel=LABELS[x], ylabel=axes.get_ylabel() or LABELS.get(y, y))
+
+
+def failures(axes: Axes, runs: pd.DataFrame, x: str, y: str | None, colour: Any) -> None:
+    """A collapsed run at its value; a diverged one, which has none, on the upper edge."""
+    for status, marker in FAILURE_MARKERS.items():
+        failed = runs[runs["status"] == status]
+        if failed.empty:
+            continue
+        style: dict[str, Any] = {"marker": marker, "linestyle": "", "markersize": 4.5}
+        if y and status == "collapsed":
+            values = failed[y].clip(lower=FLOOR).to_numpy()
+        else:
+            values = np.full(len(failed), 0.97)
+            style["transform"] = axes.get_xaxis_transform()
+        axes.plot(failed[x], values, color=colour, fillstyle="none", **style)
+        axes.plot(
+            [], [], marker, color=GREY, fillstyle="none", markersize=4.5, label=f"{status} run"
+        )
+
+
+def by_size(axes: Axes, runs: pd.DataFrame, x: str, y: str, color: Any, **style: Any) -> None:
+    band(axes, runs, x, y, color=color, **{"marker": "o", **style})
+    failures(axes, runs, x, y, color)
+
+
+def by_time(axes: Axes, curves: pd.DataFrame, x: str, y: str, widths: Sequence[int]) -> None:
+    """One curve over training for each of these widths."""
+    axes.set_xscale("log")
+    shades = colormaps["viridis"](np.linspace(0, 0.85, len(widths)))
+    for width, colour in zip(widths, shades, strict=True):
+        band(axes, curves[curves["width"] == width], x, y, color=colour, label=f"width {width}")
+
+
+def some_widths(runs: pd.DataFrame, n: int) -> list[int]:
+    widths = sorted(runs["width"].unique())
+    return [widths[i] for i in sorted({round(i) for i in np.linspace(len(widths) - 1, 0, n)})]
+
+
+def _count(n: float) -> str:
+    for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
+        if n >= size:
+            return f"{float(f'{n / size:.2g}'):g}{unit}"
+    return f"{n:.0f}"
+
+
+def width_axis(axes: Axes, runs: pd.DataFrame, parameters: bool = True) -> None:
+    """Widths below, and the parameters that they have above."""
+    sizes = runs.groupby("width")["n_params"].first()
+    position = np.log(sizes.index.to_numpy(float))
+    shown = [0]
+    for i in range(1, len(sizes)):
+        if position[i] - position[shown[-1]] > np.ptp(position) / 9:
+            shown.append(i)
+    sizes = sizes.iloc[shown]
+    axes.set(xscale="log", xlabel=LABELS["width"])
+    axes.set_xticks(sizes.index, map(str, sizes.index))
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+    if parameters:
+        top = axes.secondary_xaxis("top")
+        top.set_xticks(sizes.index, map(_count, sizes), fontsize=7)
+        top.xaxis.set_minor_locator(ticker.NullLocator())
+        top.set_xlabel(LABELS["n_params"], fontsize=7.5)
+
+
+def loss_axis(axes: Axes) -> None:
+    """Logarithmic, with plain numbers. Call it once the curves are drawn."""
+    low, high = axes.get_ylim()
+    if high / low < 300:
+        steps = (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 4, 5, 6, 8)
+        locator = ticker.LogLocator(subs=steps) if high / low > 2.5 else ticker.MaxNLocator(5)
+        axes.yaxis.set(major_locator=locator, major_formatter="{x:g}")
+        axes.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def threshold(axes: Axes, runs: pd.DataFrame, colour: Any = GREY) -> None:
+    if (width := interpolation_threshold(runs)) is None:
+        axes.plot([], [], " ", color=GREY, label="interpolation not reached")
+    else:
+        axes.axvline(width, color=colour, linestyle=":", linewidth=1)
+        axes.plot([], [], ":", color=GREY, linewidth=1, label="interpolation threshold")
+
+
+def title(axes: Axes, index: int, text: str = "") -> None:
+    letter = string.ascii_lowercase[index % 26] * (1 + index // 26)
+    axes.set_title(rf"$\mathbf{{({letter})}}$ {text}")
+
+
+def legend(owner: Axes | Figure, sources: Iterable[Axes] = (), **options: Any) -> None:
+    """Each label once, with the notes on thresholds and failures after the curves."""
+    entries: dict[str, Any] = {}
+    for axes in [owner] if isinstance(owner, Axes) else sources:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    labels = sorted(entries, key=lambda label: same_color(entries[label].get_color(), GREY))
+    if isinstance(owner, Figure):
+        options = {"loc": "outside upper center", "ncols": min(len(labels), 4), **options}
+    if labels:
+        owner.legend([entries[label] for label in labels], labels, **options)
+
+
+def footer_text(suite: str, studies: Sequence[Tables]) -> str:
+    if not studies:
+        return f"Suite {suite}. A schematic: no data and no seeds."
+    seeds = sorted({tables.study.seeds for tables in studies})
+    credits = dict.fromkeys(tables.study.credit for tables in studies)
+    sentences = [f"Suite {suite}; {'; '.join(credits)}."]
+    if seeds == [1]:
+        sentences.append("1 seed.")
+    else:
+        sentences.append(f"Median and range of {' or '.join(map(str, seeds))} seeds.")
+    status = pd.concat(tables.runs["status"] for tables in studies)
+    if failed := [f"{n} {kind}" for kind in FAILURE_MARKERS if (n := (status == kind).sum())]:
+        sentences.append(f"Of {len(status)} runs, {' and '.join(failed)}; no curve includes them.")
+    if any("sampling" in tables.runs.get("scored_by", pd.Series()).to_list() for tables in studies):
+        sentences.append("Energies of large lattices are sampled; see mc_energy_error in runs.csv.")
+    sentences += dict.fromkeys(tables.study.note for tables in studies if tables.study.note)
+    return " ".join(sentences)
+
+
+def footer(figure: Figure, text: str) -> None:
+    lines = textwrap.fill(text, round(23 * figure.get_figwidth()))
+    figure.text(0.01, -0.005, literal(lines), va="top", fontsize=7, color=GREY)

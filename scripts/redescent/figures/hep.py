@@ -1,0 +1,151 @@
+"""The three figures of Vigl and Heinrich's paper."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from redescent.analysis.summary import INTERPOLATION_LIMIT, healthy, spread
+from redescent.analysis.tables import Tables
+from redescent.figures import elements
+from redescent.figures.style import BLUE, GREEN, GREY, LABELS, ORANGE, VERMILION, describe, panels
+
+
+def _edges(centres: pd.Index) -> np.typing.NDArray[np.float64]:
+    """Of cells around these points, on a logarithmic axis."""
+    log = np.log(centres.to_numpy(float))
+    padded = (
+        np.pad(log, 1, "reflect", reflect_type="odd") if len(log) > 1 else log + np.arange(-1, 2)
+    )
+    return np.asarray(np.exp((padded[1:] + padded[:-1]) / 2))
+
+
+def _medians(curves: pd.DataFrame, y: str) -> pd.DataFrame:
+    """By epoch and width."""
+    widths = curves.groupby("width")
+    return pd.DataFrame({w: spread(rows, "epoch", y)["median"] for w, rows in widths}).sort_index()
+
+
+def _heat_map(axes: Axes, runs: pd.DataFrame, curves: pd.DataFrame, y: str) -> None:
+    loss = _medians(curves, y).clip(lower=elements.FLOOR)
+    x_edges, y_edges = _edges(loss.columns), _edges(loss.index)
+    if loss.notna().any(axis=None):
+        # The first steps, and a training loss near zero, would take up the whole scale.
+        low, high = max(np.nanmin(loss), 1e-4), np.nanquantile(loss, 0.9)
+        norm = LogNorm(low, max(high, 1.1 * low))
+        mesh = axes.pcolormesh(x_edges, y_edges, loss, norm=norm, rasterized=True)
+        extend = "both" if np.nanmin(loss) < low else "max"
+        bar = axes.figure.colorbar(mesh, ax=axes, label=LABELS[y], pad=0.02, extend=extend)
+        elements.loss_axis(bar.ax)
+    fitted = _medians(curves, "train_loss") < INTERPOLATION_LIMIT
+    first = fitted.idxmax().where(fitted.any())
+    axes.plot(first.index, first, "o:", color="white", markeredgecolor="black", markeredgewidth=0.4)
+    if fitted.any(axis=None):
+        label = f"training loss falls below {INTERPOLATION_LIMIT}"
+        axes.plot([], [], "o", color=GREY, fillstyle="none", markeredgewidth=0.5, label=label)
+    axes.set(yscale="log", ylabel=LABELS["epoch"])
+    elements.width_axis(axes, runs)
+
+
+def losses_by_width(axes: Axes, runs: pd.DataFrame) -> None:
+    """The test loss at the end and when stopped early, beside what a referee would compare."""
+    axes.set_yscale("log")
+    elements.by_size(axes, runs, "width", "test_loss", VERMILION, label="last epoch")
+    curves = [
+        ("early_stopped_test_loss", BLUE, "-", "stopped early on validation data"),
+        ("best_test_loss", GREEN, "--", "stopped early on test data"),
+        ("scaled_test_loss", ORANGE, "-.", "last epoch, temperature-scaled"),
+    ]
+    for y, colour, line, label in curves:
+        if y in runs:
+            elements.band(axes, runs, "width", y, color=colour, linestyle=line, label=label)
+    if "baseline_test_loss" in runs and not healthy(runs).empty:
+        baseline = healthy(runs)["baseline_test_loss"].median()
+        label = r"four-parameter fit to the tracks’ $\Sigma\,p_\mathrm{T}$"
+        axes.axhline(baseline, color="black", linestyle="-.", linewidth=0.8, label=label)
+    elements.threshold(axes, runs)
+    elements.width_axis(axes, runs)
+    elements.loss_axis(axes)
+
+
+def errors_by_width(axes: Axes, runs: pd.DataFrame) -> None:
+    elements.by_size(axes, runs, "width", "test_error", VERMILION)
+    elements.threshold(axes, runs)
+    elements.width_axis(axes, runs)
+
+
+def loss_by_epoch(axes: Axes, curves: pd.DataFrame, widths: Sequence[int], y: str) -> None:
+    axes.set_yscale("log")
+    elements.by_time(axes, curves, "epoch", y, widths)
+    elements.loss_axis(axes)
+
+
+def _after_first_epoch(curves: pd.DataFrame) -> pd.DataFrame:
+    """Within it the loss only falls from its start, which would squeeze all the rest."""
+    later = curves[curves["epoch"] >= 1]
+    return later if later["epoch"].nunique() > 1 else curves
+
+
+def _events(runs: pd.DataFrame, name: str) -> str:
+    first = runs.iloc[0]
+    classes = f" in {runs['n_classes'].max():.0f} classes" if runs["n_classes"].any() else ""
+    return f"{first['depth']} layers, {first['n_train']:,} events{classes}\n{name}".strip()
+
+
+def jet_pt(studies: Sequence[Tables]) -> Figure:
+    sweeps = elements.sweeps(studies)
+    figure, grid = panels(2 * len(sweeps), 2, 2.85)
+    for i, (name, runs, all_curves) in enumerate(sweeps):
+        train, test, by_epoch, by_width = grid[2 * i : 2 * i + 2].flat
+        curves = _after_first_epoch(all_curves)
+        _heat_map(train, runs, curves, "train_loss")
+        _heat_map(test, runs, curves, "test_loss")
+        loss_by_epoch(by_epoch, curves, elements.some_widths(runs, 4), "test_loss")
+        elements.legend(by_epoch, ncols=2, loc="upper right")
+        losses_by_width(by_width, runs)
+        jets = f"Training on {runs['n_train'].iloc[0]:,} jets {name}"
+        for j, text in enumerate([jets, "Test", "Epoch-wise", "Model-wise"]):
+            elements.title(grid.flat[4 * i + j], 4 * i + j, text)
+    elements.legend(figure, [*grid[::2, 0], *grid[1::2, 1]], ncols=3)
+    return figure
+
+
+def class_prior(studies: Sequence[Tables]) -> Figure:
+    sweeps = elements.sweeps(studies)
+    figure, grid = panels(2, len(sweeps), 2.4, sharex="col")
+    for i, (name, runs, curves) in enumerate(sweeps):
+        loss, error = grid[:, i]
+        widths = elements.some_widths(runs, 5)
+        loss_by_epoch(loss, curves, widths, "test_loss")
+        elements.by_time(error, curves, "epoch", "test_error", widths)
+        sizes = runs.groupby("width")["n_params"].first()
+        for line, width in zip(loss.lines, widths, strict=True):
+            line.set_label(f"width {width}, {sizes[width]:,} parameters")
+        elements.legend(loss)
+        loss.set_xlabel("")
+        prior = describe("balanced", runs["balanced"].iloc[0]).capitalize()
+        elements.title(loss, i, f"{prior}: {_events(runs, name)}")
+        elements.title(error, len(sweeps) + i)
+    return figure
+
+
+def early_stopping(studies: Sequence[Tables]) -> Figure:
+    sweeps = elements.sweeps(studies)
+    figure, grid = panels(3, len(sweeps), 2.15, height_ratios=[1.5, 1, 1])
+    for i, (name, runs, _) in enumerate(sweeps):
+        losses, stopped, errors = grid[:, i]
+        losses_by_width(losses, runs)
+        stopped.set_ylabel("Early-stopped test loss")
+        elements.by_size(stopped, runs, "width", "early_stopped_test_loss", BLUE)
+        elements.band(stopped, runs, "width", "best_test_loss", color=GREEN, linestyle="--")
+        elements.by_size(errors, runs, "width", "test_error", VERMILION)
+        for axes in (stopped, errors):
+            elements.threshold(axes, runs)
+            elements.width_axis(axes, runs, parameters=False)
+        for row, text in enumerate([_events(runs, name), "", ""]):
+            elements.title(grid[row, i], row * len(sweeps) + i, text)
+    elements.legend(figure, grid.flat, ncols=3)
+    return figure

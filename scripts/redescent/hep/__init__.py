@@ -1,0 +1,1 @@
+"""The networks of the particle physics paper, and their training in PyTorch."""

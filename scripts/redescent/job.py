@@ -1,0 +1,54 @@
+"""Runs one job of the workflow: python -m redescent.job KIND SPEC."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from redescent.errors import InputError
+from redescent.specs import CheckSpec, FigureSpec, ShardSpec, TableSpec, TrainSpec
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC")
+
+
+def run(kind: str, spec: Path) -> None:
+    # Each import waits for its job: together they would take longer than a small run.
+    match kind:
+        case "shard":
+            from redescent.data.shards import write_shard
+
+            write_shard(ShardSpec.read(spec).source)
+        case "check":
+            from redescent.data.splits import check_demand
+
+            for demand in CheckSpec.read(spec).demands:
+                check_demand(demand)
+        case "train":
+            from redescent.training import train_job
+
+            train_job(TrainSpec.read(spec))
+        case "table":
+            from redescent.analysis.tables import write_tables
+
+            write_tables(TableSpec.read(spec))
+        case "figure":
+            from redescent.figures.draw import write_figure
+
+            write_figure(FigureSpec.read(spec))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m redescent.job", description=__doc__)
+    parser.add_argument("kind", choices=["shard", "check", "train", "table", "figure"])
+    parser.add_argument("spec", type=Path)
+    parser.add_argument("--threads", type=int, default=1)
+    options = parser.parse_args()
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)))
+    try:
+        run(options.kind, options.spec)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Neural quantum states for Z2 lattice gauge theory, in JAX and NetKet."""

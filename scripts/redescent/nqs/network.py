@@ -1,0 +1,63 @@
+"""The network that gives log ψ. On links it is the dense one, on fluxes the invariant one.
+
+The ground state is positive, so a real log-amplitude is enough.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from redescent.nqs.lattice import Basis
+
+# A small last layer starts from a nearly uniform ψ, which is easy to sample.
+OUTPUT_SCALE = 0.1
+
+
+class Layer(NamedTuple):
+    weight: Array
+    bias: Array
+
+
+Parameters = list[Layer]
+
+
+def initial_parameters(
+    rng: np.random.Generator, n_inputs: int, width: int, depth: int
+) -> Parameters:
+    """LeCun's normal initialisation."""
+    shapes = list(pairwise([n_inputs, *[width] * depth, 1]))
+    weights = [rng.normal(0, shape[0] ** -0.5, shape) for shape in shapes]
+    weights[-1] *= OUTPUT_SCALE
+    return [Layer(*jax.device_put((weight, np.zeros(weight.shape[1])))) for weight in weights]
+
+
+def spins(basis: Basis, states: Array) -> Array:
+    """The inputs of the network: Q on each link, or QQQQ on each plaquette."""
+    return 1.0 - 2.0 * (states[..., None] >> np.arange(basis.n_bits) & 1)
+
+
+def log_psi(parameters: Parameters, inputs: Array) -> Array:
+    for weight, bias in parameters[:-1]:
+        inputs = jax.nn.gelu(inputs @ weight + bias)
+    return (inputs @ parameters[-1].weight + parameters[-1].bias)[..., 0]
+
+
+def layer_derivatives(parameters: Parameters, inputs: Array) -> list[tuple[Array, Array]]:
+    """For each layer its inputs, and the derivative of log ψ by its outputs, row by row.
+
+    Their outer product is the derivative by that layer's weights.
+    """
+    activations, slopes = [inputs], []
+    for weight, bias in parameters[:-1]:
+        linear = activations[-1] @ weight + bias
+        activation, slope = jax.jvp(jax.nn.gelu, (linear,), (jnp.ones_like(linear),))
+        activations.append(activation)
+        slopes.append(slope)
+    errors = [jnp.ones((len(inputs), 1))]
+    for layer, slope in zip(parameters[:0:-1], slopes[::-1], strict=True):
+        errors.insert(0, errors[0] @ layer.weight.T * slope)
+    return list(zip(activations, errors, strict=True))

@@ -1,0 +1,92 @@
+"""Scores a network: by summing over all of its inputs, or by sampling."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from redescent.cost import SCORING_ROWS
+from redescent.nqs.exact import GroundState
+from redescent.nqs.fast_engine import amplitudes
+from redescent.nqs.lattice import Basis, States
+from redescent.nqs.network import Parameters, log_psi, spins
+from redescent.nqs.sampling import LogAmplitude, local_energy, ratios, sweep
+from redescent.runs import Metrics
+
+CHAINS = 128
+BURN_IN = 64
+SWEEPS = 128
+
+
+def _observables(
+    basis: Basis, log_amplitude: LogAmplitude, coupling: float, states: Array
+) -> dict[str, Array]:
+    """Local values, whose means over |ψ|² are the metrics."""
+    link_ratios = ratios(log_amplitude, basis.link_moves, states)
+    star_ratios = ratios(log_amplitude, basis.star_moves, states)
+    return {
+        "energy": local_energy(basis, coupling, states, link_ratios),
+        # The mean of 2r / (1 + r²) is that of the ratio r, but no rare sample can dominate it.
+        "gauss_violation": (1 - 2 / (star_ratios + 1 / star_ratios)).mean(axis=-1),
+        "acceptance": jnp.minimum(link_ratios**2, 1).mean(axis=-1),
+    }
+
+
+@partial(jax.jit, static_argnums=0)
+def _sum(
+    basis: Basis, parameters: Parameters, coupling: float, states: Array
+) -> tuple[dict[str, Array], Array]:
+    blocks = states.reshape(-1, min(len(states), SCORING_ROWS))
+    table = jax.lax.map(lambda block: log_psi(parameters, spins(basis, block)), blocks).ravel()
+    probability = jax.nn.softmax(2 * table)
+    local = _observables(basis, lambda s: table[s & basis.dimension - 1], coupling, states)
+    # Next to a configuration of no weight at all, a ratio of amplitudes may have overflowed.
+    means = {k: probability @ jnp.where(probability < 1e-280, 0, v) for k, v in local.items()}
+    return means, jnp.sqrt(probability)
+
+
+def exact_amplitudes(basis: Basis, exact: GroundState) -> NDArray[np.float64]:
+    """The ground state in a network's basis. On links it is the same for equal fluxes."""
+    values = exact.amplitudes[basis.fluxes(basis.all_states()) % len(exact.amplitudes)]
+    return np.asarray(values / np.linalg.norm(values))
+
+
+def summed(
+    basis: Basis, parameters: Parameters, coupling: float, exact: NDArray[np.float64]
+) -> Metrics:
+    means, psi = jax.device_get(_sum(basis, parameters, coupling, basis.all_states()))
+    # 1 - overlap² would lose a small infidelity to rounding.
+    infidelity = np.sum((psi - (psi @ exact) * exact) ** 2)
+    return {name: float(value) for name, value in {**means, "infidelity": infidelity}.items()}
+
+
+@partial(jax.jit, static_argnums=0)
+def _sample(
+    basis: Basis, parameters: Parameters, coupling: float, chains: States, seed: int
+) -> dict[str, Array]:
+    log_amplitude = amplitudes(basis, parameters, CHAINS * SWEEPS)
+    # At weak coupling single links take a thousand sweeps to relax, and stars move them freely.
+    moves = basis.link_moves + tuple(move for move in basis.star_moves if move)
+    samples = sweep(log_amplitude, moves, jnp.array(chains), jax.random.key(seed), BURN_IN + SWEEPS)
+    local: dict[str, Array] = jax.lax.map(
+        partial(_observables, basis, log_amplitude, coupling), samples[BURN_IN:]
+    )
+    return local
+
+
+def sampled(
+    basis: Basis, parameters: Parameters, coupling: float, rng: np.random.Generator
+) -> Metrics:
+    """Means over fresh, independent chains.
+
+    The error is the scatter of the chains' means, which needs no model of their autocorrelation.
+    """
+    chains, seed = basis.random_states(rng, CHAINS), rng.integers(2**62)
+    local = jax.device_get(_sample(basis, parameters, coupling, chains, seed))
+    with np.errstate(all="ignore"):
+        error = local["energy"].mean(axis=0).std(ddof=1) / np.sqrt(CHAINS)
+        means = {name: float(values.mean()) for name, values in local.items()}
+    return {**means, "mc_energy": means["energy"], "mc_energy_error": float(error)}

@@ -1,0 +1,114 @@
+"""Trains a neural quantum state with either engine, and judges what came of it."""
+
+import os
+from functools import cache
+from typing import Protocol
+
+import jax
+import numpy as np
+
+from redescent import store
+from redescent.config import Device
+from redescent.cost import MAX_SUMMED_BITS
+from redescent.errors import InputError
+from redescent.nqs import exact, scoring
+from redescent.nqs.fast_engine import FastEngine
+from redescent.nqs.lattice import basis_of
+from redescent.nqs.network import Parameters, initial_parameters
+from redescent.runs import Metrics, Status
+from redescent.settings import Vmc
+from redescent.trainer import Summary
+
+# Of the least acceptance that the true ground state can have.
+COLLAPSED_FRACTION = 0.02
+
+
+class Engine(Protocol):
+    @property
+    def parameters(self) -> Parameters: ...
+
+    def advance(self, start: int, stop: int) -> None: ...
+
+
+@cache
+def start_jax(device: Device) -> str:
+    """Set JAX up for this process, and name the device that it will use."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    options = {
+        "jax_enable_x64": True,
+        "jax_compilation_cache_dir": str((store.CACHE / "jax").resolve()),
+        "jax_persistent_cache_min_compile_time_secs": 0.1,
+        **({"jax_platforms": "cpu"} if device == "cpu" else {}),
+    }
+    for name, value in options.items():
+        jax.config.update(name, value)  # type: ignore[no-untyped-call]
+    if device == "cuda" and jax.default_backend() != "gpu":
+        raise InputError(
+            "device: JAX finds no GPU. Install `jax[cuda13]` or `jax[cuda12]`, "
+            "or set `device: cpu`."
+        )
+    return str(jax.devices()[0].device_kind)
+
+
+def has_collapsed(acceptance: float, coupling: float) -> bool:
+    """Whether ψ is so narrow that a chain cannot leave it. Such a run ends with no NaN.
+
+    The true state is narrow too at weak coupling, where a flip has the amplitude g⁴/4.
+    """
+    return acceptance < COLLAPSED_FRACTION * min(coupling**4 / 4, 0.5) ** 2
+
+
+class VmcTrainer:
+    engine: Engine
+
+    def __init__(self, settings: Vmc, seed: int, device: Device) -> None:
+        self.device_name = start_jax(device)
+        self.settings, self.seed = settings, seed
+        self.basis = basis_of(settings.network, settings.lattice)
+        rng = np.random.default_rng(seed)
+        parameters = initial_parameters(rng, self.basis.n_bits, settings.width, settings.depth)
+        self.n_params = sum(leaf.size for leaf in jax.tree.leaves(parameters))
+        if settings.engine == "netket":
+            # Importing NetKet takes longer than a small run.
+            from redescent.nqs.netket_engine import NetKetEngine
+
+            self.engine = NetKetEngine(settings, seed, parameters)
+        else:
+            chains = self.basis.random_states(rng, settings.chains)
+            self.engine = FastEngine(settings, seed, parameters, chains)
+
+        self.exact_energy = self.exact_amplitudes = None
+        if settings.lattice <= exact.MAX_SIZE:
+            ground_state = exact.ground_state(settings.lattice, settings.coupling)
+            self.exact_energy = ground_state.energy
+            if self.basis.n_free_bits <= MAX_SUMMED_BITS:
+                self.exact_amplitudes = scoring.exact_amplitudes(self.basis, ground_state)
+
+    def advance(self, start: int, stop: int) -> None:
+        self.engine.advance(start, stop)
+
+    def _sampled(self, step: int) -> Metrics:
+        rng = np.random.default_rng([self.seed, step])
+        return scoring.sampled(self.basis, self.engine.parameters, self.settings.coupling, rng)
+
+    def evaluate(self, step: int) -> Metrics:
+        if self.exact_amplitudes is None:
+            row = self._sampled(step)
+        else:
+            row = scoring.summed(
+                self.basis, self.engine.parameters, self.settings.coupling, self.exact_amplitudes
+            )
+        if self.exact_energy is not None:
+            row["relative_error"] = abs(row["energy"] / self.exact_energy - 1)
+        return row
+
+    def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
+        final = {name: value for name, value in curves[-1].items() if name != "step"}
+        is_summed = self.exact_amplitudes is not None
+        if is_summed:
+            final = self._sampled(self.settings.steps) | final
+        if self.exact_energy is not None:
+            final["exact_energy"] = self.exact_energy
+        collapsed = has_collapsed(final["acceptance"], self.settings.coupling)
+        scored_by = "summation" if is_summed else "sampling"
+        return "collapsed" if collapsed else "ok", {**final, "scored_by": scored_by}

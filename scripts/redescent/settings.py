@@ -1,0 +1,129 @@
+"""What decides the result of a run, for each task, with the defaults."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+# Duality with the Ising model in two dimensions, whose critical field is 3.04438.
+CRITICAL_COUPLING = 0.75705125711294
+VMC_LEARNING_RATES = {"sgd": 0.02, "adam": 0.003, "sr": 0.02}
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}")
+    return value
+
+
+def _name_coupling(value: Any) -> Any:
+    return CRITICAL_COUPLING if value == "critical" else value
+
+
+Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
+Positive = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, allow_inf_nan=False)]
+Fraction = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, lt=1)]
+
+
+class Strict(BaseModel):
+    """Refuses unknown keys, so that a typo never passes for a default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Learning(Strict):
+    """Supervised learning with Adam. The defaults are the paper's."""
+
+    width: Count
+    n_train: Annotated[Count, Field(ge=2)]
+    n_validation: Count = 1000
+    n_test: Count = 4000
+    epochs: Count = 1000
+    batch_size: Count = 128
+    learning_rate: Positive = 1e-4
+    warmup: Fraction = 0.0
+    schedule: Literal["constant", "cosine"] = "constant"
+    evaluations: Count = 60
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return -(-self.n_train // self.batch_size)
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
+
+class Classification(Learning):
+    """An MLP that tells the classes of events apart."""
+
+    task: Literal["classification"] = "classification"
+    depth: Count = 3
+    balanced: bool = True
+    init: Literal["he", "torch"] = "he"
+
+
+class Regression(Learning):
+    """A transformer that finds a jet's log pT from its tracks."""
+
+    task: Literal["regression"] = "regression"
+    depth: Count = 2
+    heads: Count = 1
+    feedforward_ratio: Count = 4
+    pooling: Literal["sum", "mean"] = "sum"
+    warmup: Fraction = 0.05
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(
+                f"`heads` ({self.heads}) must divide `width` ({self.width}); change one of them"
+            )
+        return self
+
+
+class Vmc(Strict):
+    """Variational Monte Carlo for the ground state of Z2 lattice gauge theory."""
+
+    task: Literal["vmc"] = "vmc"
+    width: Count
+    # A configuration of the 2 L² links is held in 64 bits.
+    lattice: Annotated[Count, Field(ge=2, le=5)] = 3
+    coupling: Annotated[Positive, BeforeValidator(_name_coupling)] = CRITICAL_COUPLING
+    network: Literal["invariant", "dense"] = "invariant"
+    depth: Count = 2
+    optimizer: Literal["sgd", "adam", "sr"] = "sr"
+    learning_rate: Positive = VMC_LEARNING_RATES["sr"]
+    diag_shift: Positive | None = 1e-3
+    engine: Literal["fast", "netket"] = "fast"
+    samples: Annotated[Count, Field(ge=2)] = 1024
+    chains: Count = 16
+    steps: Count = 300
+    evaluations: Count = 20
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_the_optimizer(cls, given: dict[str, Any]) -> dict[str, Any]:
+        optimizer = given.get("optimizer")
+        if optimizer not in ("sgd", "adam"):
+            return given
+        # The shift belongs to SR alone, and must not tell equal runs apart.
+        return {"learning_rate": VMC_LEARNING_RATES[optimizer], **given, "diag_shift": None}
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.samples % self.chains:
+            raise ValueError(
+                f"`chains` ({self.chains}) must divide `samples` ({self.samples}); "
+                "change one of them"
+            )
+        if self.optimizer == "sr" and self.diag_shift is None:
+            raise ValueError("`optimizer: sr` needs a positive `diag_shift`")
+        return self
+
+
+Settings = Annotated[Classification | Regression | Vmc, Field(discriminator="task")]
+TASKS: dict[str, type[Classification | Regression | Vmc]] = {
+    "classification": Classification,
+    "regression": Regression,
+    "vmc": Vmc,
+}

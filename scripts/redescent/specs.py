@@ -1,0 +1,187 @@
+"""What each kind of job is told. A job reads only its spec, never the live config."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Self
+
+from redescent import store
+from redescent.config import Device
+from redescent.cost import Resources
+from redescent.datasets import Data, Source
+from redescent.identity import digest
+from redescent.runs import Run
+from redescent.settings import Settings, Strict
+
+TABLE_FILES = ("runs.csv", "curves.csv")
+STUDY_FILE = "study.json"
+FIGURE_FORMATS = ("pdf", "png")
+
+
+class Spec(Strict):
+    """A file named by its content, so that no later plan changes what a waiting job reads."""
+
+    kind: ClassVar[str]
+
+    @cached_property
+    def text(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.text)
+
+    @property
+    def path(self) -> Path:
+        return store.spec(self.kind, self.id)
+
+    def write(self) -> None:
+        store.write(self.path, self.text)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+
+def source_ids(data: Data | None) -> tuple[str, ...]:
+    return tuple(source.id for source in data.sources) if data else ()
+
+
+class ShardSpec(Spec):
+    kind = "shard"
+    source: Source
+
+    @property
+    def minutes(self) -> int:
+        return 5 + self.source.n_bytes // 10**8
+
+
+class Demand(Strict):
+    """What one study needs of its data."""
+
+    setting: str
+    data: Data
+    points: tuple[Settings, ...]
+
+
+class CheckSpec(Spec):
+    kind = "check"
+    demands: tuple[Demand, ...]
+
+    @property
+    def shards(self) -> list[Path]:
+        ids = {shard for demand in self.demands for shard in source_ids(demand.data)}
+        return [store.shard(shard) for shard in sorted(ids)]
+
+    @property
+    def marker(self) -> Path:
+        return store.MARKERS / f"{self.id}.checked"
+
+
+class TrainSpec(Spec):
+    kind = "train"
+    title: str
+    settings: Settings
+    seeds: tuple[int, ...]
+    data: tuple[str, ...]
+    after: tuple[Path, ...]
+    device: Device
+    resources: Resources
+
+    @property
+    def runs(self) -> list[Run]:
+        return [Run(self.settings, seed, self.data) for seed in self.seeds]
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*map(store.shard, self.data), *self.after]
+
+    @property
+    def marker(self) -> Path:
+        # In a run's own folder, so that deleting the run brings its job back.
+        return store.RUNS / self.runs[0].id / f"{self.id}.done"
+
+
+class Product(Spec):
+    """Files under results/<suite>/, with a copy of the spec that they were made from."""
+
+    suite: str
+
+    @property
+    def files(self) -> list[Path]:
+        raise NotImplementedError
+
+    @property
+    def copy_path(self) -> Path:
+        raise NotImplementedError
+
+    @property
+    def is_current(self) -> bool:
+        return store.holds(self.copy_path, self.text)
+
+
+class TableSpec(Product):
+    kind = "table"
+    format: int = 1
+    name: str
+    dataset: str | None
+    credit: str
+    note: str | None
+    swept: tuple[str, ...]
+    seeds: int
+    runs: tuple[str, ...]
+    code: str
+
+    @property
+    def folder(self) -> Path:
+        return store.tables(self.suite, self.name)
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / name for name in TABLE_FILES]
+
+    @property
+    def copy_path(self) -> Path:
+        return self.folder / STUDY_FILE
+
+    @property
+    def marker(self) -> Path:
+        return store.MARKERS / f"{self.id}.trained"
+
+    @property
+    def mem_mb(self) -> int:
+        return 500 + len(self.runs) // 5
+
+
+class FigureSpec(Product):
+    kind = "figure"
+    name: str
+    tables: dict[str, str]
+    code: str
+
+    @property
+    def folder(self) -> Path:
+        return store.RESULTS / self.suite / "figures"
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / f"{self.name}.{suffix}" for suffix in FIGURE_FORMATS]
+
+    @property
+    def copy_path(self) -> Path:
+        return self.folder / ".specs" / f"{self.name}.json"
+
+
+class SuiteSpec(Product):
+    """The index of a suite. As it changes with any product, no change leaves Snakemake idle."""
+
+    kind = "suite"
+    tables: dict[str, str]
+    figures: dict[str, str]
+
+    @property
+    def files(self) -> list[Path]:
+        return []
+
+    @property
+    def copy_path(self) -> Path:
+        return store.RESULTS / self.suite / "suite.json"

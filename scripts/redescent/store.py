@@ -1,0 +1,57 @@
+"""Where things are kept, relative to the working directory, and how they are written."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+RESULTS = Path("results")
+STORE = RESULTS / "store"
+RUNS = STORE / "runs"
+SHARDS = STORE / "shards"
+SPECS = STORE / "specs"
+MARKERS = STORE / "markers"
+LOGS = STORE / "logs"
+CACHE = STORE / "cache"
+RESERVED_SUITES = (STORE.name, "reference")
+
+SHARD_FORMAT = 1
+
+
+def shard(source_id: str) -> Path:
+    return SHARDS / f"{source_id}.v{SHARD_FORMAT}.h5"
+
+
+def spec(kind: str, spec_id: str) -> Path:
+    return SPECS / kind / f"{spec_id}.json"
+
+
+def tables(suite: str, study: str) -> Path:
+    return RESULTS / suite / "tables" / study
+
+
+def record(run_id: str) -> Path:
+    return RUNS / run_id / "run.json"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` on success, so that no one sees half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def holds(path: Path, text: str) -> bool:
+    return path.exists() and path.read_text(encoding="utf-8") == text
+
+
+def write(path: Path, text: str) -> None:
+    """Write atomically. A file that already holds `text` keeps its time."""
+    if not holds(path, text):
+        with replacing(path) as scratch:
+            scratch.write_text(text, encoding="utf-8")
