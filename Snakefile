@@ -6,7 +6,8 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 from redescent import store
-from redescent.plan import Plan, planned, prepare
+from redescent.plan import Plan, one_of, planned
+from redescent.planner import prepare
 
 min_version("9.27")
 
@@ -17,11 +18,16 @@ configfile: Path(workflow.basedir) / "config.yaml"
 # A cluster job parses this file again when it starts, and must not depend on the config of that day.
 plan = prepare(config) if workflow.is_main_process else Plan()
 PYTHON = sys.executable
+SUITE = store.RESULTS / "{suite}"
 
 
+# Only planned files have a rule that produces them: nothing under results/reference/ does.
 wildcard_constraints:
-    id="[0-9a-f]{16}",
-    run="[0-9a-f]{16}",
+    suite=one_of([plan.index.suite]),
+    study=one_of(plan.tables),
+    figure=one_of(plan.figures),
+    shard=one_of(plan.shards),
+    job="[0-9a-f]{16}",
 
 
 onstart:

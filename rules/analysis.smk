@@ -1,12 +1,3 @@
-SUITE = store.RESULTS / "{suite}"
-
-
-# Other folders, results/reference/ above all, have no rule that could produce them.
-wildcard_constraints:
-    suite=plan.suite_pattern,
-    study="[^/]+",
-
-
 rule tables:
     """Gather each study's runs into runs.csv and curves.csv."""
     input:
@@ -34,7 +25,7 @@ rule table:
 
 rule index:
     input:
-        spec=lambda wildcards: plan.suite.path,
+        spec=plan.index.path,
     output:
         index=SUITE / "suite.json",
     log:

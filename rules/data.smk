@@ -4,36 +4,51 @@ rule data:
         plan.targets("data"),
 
 
-rule shard:
-    output:
-        shard=store.shard("{id}"),
-    log:
-        store.LOGS / "shard" / "{id}.log",
-    localrule: True
-    threads: 1
-    resources:
-        mem_mb=1500,
-        runtime=lambda wildcards: plan.shards[wildcards.id].minutes,
-    params:
-        # Snakemake does not track a function of `input`, so moving a file reads nothing again.
-        spec=lambda wildcards, input: plan.shards[wildcards.id].path,
-    shell:
-        "{PYTHON:q} -m redescent.job shard {params.spec:q} 2>&1 | tee {log:q}"
-
-
-rule check:
+rule peek:
     input:
-        shards=lambda wildcards: plan.checks[wildcards.id].shards,
+        spec=plan.peek.path,
     output:
-        marker=touch(store.MARKERS / "{id}.checked"),
+        marker=touch(plan.peek.marker),
     log:
-        store.LOGS / "check" / "{id}.log",
+        store.LOGS / "peek.log",
     localrule: True
     threads: 1
     resources:
         mem_mb=1500,
         runtime=10,
-    params:
-        spec=lambda wildcards: plan.checks[wildcards.id].path,
     shell:
-        "{PYTHON:q} -m redescent.job check {params.spec:q} 2>&1 | tee {log:q}"
+        "{PYTHON:q} -m redescent.job peek {input.spec:q} 2>&1 | tee {log:q}"
+
+
+rule shard:
+    input:
+        spec=lambda wildcards: plan.shards[wildcards.shard].path,
+        peeked=plan.peek.marker,
+    output:
+        shard=store.shard("{shard}"),
+    log:
+        store.LOGS / "shard" / "{shard}.log",
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=1500,
+        runtime=lambda wildcards: plan.shards[wildcards.shard].minutes,
+    shell:
+        "{PYTHON:q} -m redescent.job shard {input.spec:q} 2>&1 | tee {log:q}"
+
+
+rule check:
+    input:
+        spec=plan.check.path,
+        shards=plan.check.shards,
+    output:
+        marker=touch(plan.check.marker),
+    log:
+        store.LOGS / "check.log",
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=1500,
+        runtime=10,
+    shell:
+        "{PYTHON:q} -m redescent.job check {input.spec:q} 2>&1 | tee {log:q}"

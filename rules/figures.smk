@@ -1,7 +1,3 @@
-wildcard_constraints:
-    figure="[^/]+",
-
-
 rule figures:
     """Draw the documents' figures, and one for each study."""
     input:

@@ -7,19 +7,19 @@ rule train:
 # A run's record is no output: Snakemake deletes outputs, before a job and after a failure.
 rule train_network:
     input:
-        lambda wildcards: planned(wildcards.id).inputs,
+        lambda wildcards: planned(wildcards.job).inputs,
     output:
-        marker=touch(store.RUNS / "{run}" / "{id}.done"),
+        marker=touch(store.marker("train", "{job}")),
     log:
-        store.RUNS / "{run}" / "{id}.log",
-    threads: lambda wildcards: planned(wildcards.id).resources.threads
+        store.LOGS / "train" / "{job}.log",
+    threads: lambda wildcards: planned(wildcards.job).resources.threads
     resources:
-        mem_mb=lambda wildcards: planned(wildcards.id).resources.mem_mb,
-        runtime=lambda wildcards: planned(wildcards.id).resources.runtime,
-        gpu=lambda wildcards: planned(wildcards.id).resources.gpu,
+        mem_mb=lambda wildcards: planned(wildcards.job).resources.mem_mb,
+        runtime=lambda wildcards: planned(wildcards.job).resources.runtime,
+        gpu=lambda wildcards: planned(wildcards.job).resources.gpu,
     params:
-        spec=lambda wildcards: planned(wildcards.id).path,
-        title=lambda wildcards: planned(wildcards.id).title,
+        spec=lambda wildcards: planned(wildcards.job).path,
+        title=lambda wildcards: planned(wildcards.job).title,
     message:
         "Training {params.title}"
     shell:

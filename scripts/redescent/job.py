@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from redescent.errors import InputError
-from redescent.specs import CheckSpec, FigureSpec, ShardSpec, TableSpec, TrainSpec
+from redescent.specs import CheckSpec, FigureSpec, PeekSpec, ShardSpec, TableSpec, TrainSpec
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC")
 
@@ -14,6 +14,11 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 def run(kind: str, spec: Path) -> None:
     # Each import waits for its job: together they would take longer than a small run.
     match kind:
+        case "peek":
+            from redescent.data.shards import peek
+
+            for source in PeekSpec.read(spec).sources:
+                peek(source)
         case "shard":
             from redescent.data.shards import write_shard
 
@@ -39,7 +44,7 @@ def run(kind: str, spec: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m redescent.job", description=__doc__)
-    parser.add_argument("kind", choices=["shard", "check", "train", "table", "figure"])
+    parser.add_argument("kind", choices=["peek", "shard", "check", "train", "table", "figure"])
     parser.add_argument("spec", type=Path)
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()

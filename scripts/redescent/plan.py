@@ -1,109 +1,78 @@
-"""From a config to the jobs that are left to do. The rules only look things up here."""
+"""What is left to do, as the rules look it up.
 
-import itertools
-import os
+Finished runs and shards are not in a plan. No rule matches them, so nothing that Snakemake
+decides can queue them again.
+"""
+
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from redescent import cost, datasets, store
-from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
-from redescent.config import Config, Study, load
-from redescent.errors import InputError
-from redescent.identity import code_digest, digest, file_digest
-from redescent.runs import Run
+from redescent import store
 from redescent.specs import (
     FIGURE_FORMATS,
     STUDY_FILE,
     TABLE_FILES,
     CheckSpec,
-    Demand,
     FigureSpec,
+    PeekSpec,
     Product,
     ShardSpec,
     SuiteSpec,
     TableSpec,
     TrainSpec,
-    source_ids,
+    content_digest,
 )
-
-NO_DATA_CREDIT = "simulated data (variational Monte Carlo)"
 
 
 @dataclass(frozen=True)
-class _Grid:
-    """A study with its data found, which is what names its runs."""
-
-    study: Study
-    data: datasets.Data | None
-
-    @cached_property
-    def runs(self) -> list[list[Run]]:
-        """The seeds of each point of the sweep."""
-        shards, seeds = source_ids(self.data), range(self.study.layout.seeds)
-        return [[Run(point, seed, shards) for seed in seeds] for point in self.study.points]
-
-    @cached_property
-    def pending(self) -> list[list[Run]]:
-        unfinished = ([run for run in seeds if not run.finished] for seeds in self.runs)
-        return [seeds for seeds in unfinished if seeds]
-
-    @cached_property
-    def swept(self) -> tuple[str, ...]:
-        points = [point.model_dump() for point in self.study.points]
-        return tuple(key for key in points[0] if len({point[key] for point in points}) > 1)
-
-
-@dataclass
 class Plan:
     """The specs of the chosen studies. It is empty inside a cluster job, which needs none."""
 
+    peek: PeekSpec = field(default_factory=PeekSpec)
     shards: dict[str, ShardSpec] = field(default_factory=dict)
-    checks: dict[str, CheckSpec] = field(default_factory=dict)
-    # By study. A finished run has no job, so nothing that Snakemake decides can queue it again.
+    check: CheckSpec = field(default_factory=CheckSpec)
     training: dict[str, list[TrainSpec]] = field(default_factory=dict)
     tables: dict[str, TableSpec] = field(default_factory=dict)
     figures: dict[str, FigureSpec] = field(default_factory=dict)
-    suite: SuiteSpec | None = None
+    index: SuiteSpec = field(default_factory=lambda: SuiteSpec(suite="none", tables={}, figures={}))
 
     @property
-    def suite_pattern(self) -> str:
-        return re.escape(self.suite.suite) if self.suite else "(?!)"
+    def jobs(self) -> list[TrainSpec]:
+        return list(chain(*self.training.values()))
 
     def targets(self, stage: str) -> list[Path]:
         """The files that the target `data`, `train`, `tables` or `figures` asks for."""
-        index = [self.suite.copy_path] if self.suite else []
-        trained = [job.marker for jobs in self.training.values() for job in jobs]
-        tables = [path for spec in self.tables.values() for path in (*spec.files, spec.copy_path)]
-        figures = [path for spec in self.figures.values() for path in (*spec.files, spec.copy_path)]
-        return (
-            index
-            + {
-                "data": [*map(store.shard, self.shards), *(c.marker for c in self.checks.values())],
-                "train": trained,
-                "tables": trained + tables,
-                "figures": trained + tables + figures,
-            }[stage]
-        )
+        if stage == "data":
+            return [self.index.copy_path, *map(store.shard, self.shards), *self.check.awaited]
+        products: list[Product] = [self.index]
+        if stage in ("tables", "figures"):
+            products += self.tables.values()
+        if stage == "figures":
+            products += self.figures.values()
+        files = [path for product in products for path in (*product.files, product.copy_path)]
+        return [job.marker for job in self.jobs] + files
 
     def tables_of(self, figure: str) -> list[Path]:
         return [path for study in self.figures[figure].tables for path in self.tables[study].files]
 
     def write(self) -> None:
-        """Write the specs, and set the times by which Snakemake sees what is out of date."""
-        products: list[Product] = [*self.tables.values(), *self.figures.values()]
-        products += [self.suite] if self.suite else []
-        jobs = itertools.chain(*self.training.values())
-        for spec in (*self.shards.values(), *self.checks.values(), *jobs, *products):
+        """Write the specs, and set the markers and times by which Snakemake sees what is due."""
+        products = (self.index, *self.tables.values(), *self.figures.values())
+        for spec in (self.peek, *self.shards.values(), self.check, *self.jobs, *products):
             spec.write()
         for product in products:
             # Without this, going back to earlier settings would find only old inputs.
             if not product.is_current:
                 product.path.touch()
+        for job in self.jobs:
+            # Someone has deleted a run, unless the job ended while this plan was made.
+            if job.marker.exists() and not all(run.finished for run in job.runs):
+                job.marker.unlink()
         for study, table in self.tables.items():
             if study in self.training:
                 table.marker.unlink(missing_ok=True)
@@ -112,14 +81,12 @@ class Plan:
 
     def remove_outdated(self) -> None:
         """Delete the tables and figures of other settings. The runs behind them stay."""
-        if self.suite is None:
-            return
-        folder = self.suite.copy_path.parent
-        current = {*self.suite.tables.values(), *self.suite.figures.values()}
+        folder = self.index.copy_path.parent
+        current = {*self.index.tables.values(), *self.index.figures.values()}
 
         def outdated(pattern: str) -> list[Path]:
             copies = folder.glob(pattern)
-            return [copy for copy in copies if digest(copy.read_text("utf-8")) not in current]
+            return [c for c in copies if content_digest(c.read_text("utf-8")) not in current]
 
         # Only files with the workflow's own names go: users may keep theirs in these folders.
         for copy in outdated(f"tables/*/{STUDY_FILE}"):
@@ -133,136 +100,12 @@ class Plan:
             copy.unlink()
 
 
-def _grids(config: Config) -> dict[str, _Grid]:
-    """The chosen studies, and those others whose tables stand and can be shown to hold."""
-    resolve = cache(lambda name: datasets.resolve(name, config.datasets[name], file_digest))
-    grids = {}
-    for name, study in config.studies.items():
-        if name in config.chosen or store.tables(config.suite, name).exists():
-            try:
-                dataset = study.layout.dataset
-                grids[name] = _Grid(study, None if dataset is None else resolve(dataset))
-            except InputError:
-                if name in config.chosen:
-                    raise
-    return grids
-
-
-def _tables(config: Config, grids: Mapping[str, _Grid]) -> dict[str, TableSpec]:
-    code = code_digest("analysis")
-    return {
-        name: TableSpec(
-            suite=config.suite,
-            name=name,
-            dataset=grid.study.layout.dataset,
-            credit=grid.data.credit if grid.data else NO_DATA_CREDIT,
-            note=grid.study.layout.note,
-            swept=grid.swept,
-            seeds=grid.study.layout.seeds,
-            runs=tuple(run.id for seeds in grid.runs for run in seeds),
-            code=code,
-        )
-        for name, grid in grids.items()
-    }
-
-
-def _figures(config: Config, tables: Mapping[str, TableSpec]) -> dict[str, FigureSpec]:
-    """Every figure whose studies are all among `tables`."""
-    members = {name: [name] for name in tables}
-    for name, study in config.studies.items():
-        if figure := study.layout.figure:
-            members.setdefault(figure, []).append(name)
-            if FIGURE_TASKS[figure] == "vmc":
-                members |= {schematic: [] for schematic in SCHEMATICS}
-    code = code_digest("analysis", "figures")
-    return {
-        figure: FigureSpec(
-            suite=config.suite, name=figure, tables={s: tables[s].id for s in studies}, code=code
-        )
-        for figure, studies in members.items()
-        if all(study in tables for study in studies)
-    }
-
-
-def _check(config: Config, grids: Mapping[str, _Grid]) -> CheckSpec:
-    return CheckSpec(
-        demands=tuple(
-            Demand(setting=f"suites.{config.suite}.{name}", data=g.data, points=g.study.points)
-            for name, g in grids.items()
-            if g.data
-        )
-    )
-
-
-def _training(
-    config: Config, grids: Mapping[str, _Grid], check: CheckSpec
-) -> dict[str, list[TrainSpec]]:
-    gpu = config.device == "cuda" or (config.device == "auto" and gpu_present())
-    # Studies that share a run share its job.
-    job_of: dict[str, TrainSpec] = {}
-    training = {}
-    for name, grid in grids.items():
-        per_job = grid.study.layout.seeds_per_job
-        for seeds in grid.pending:
-            new = [run for run in seeds if run.id not in job_of]
-            for runs in (new[i : i + per_job] for i in range(0, len(new), per_job)):
-                settings = runs[0].settings
-                point = [f"{key} {getattr(settings, key)}" for key in grid.swept]
-                job = TrainSpec(
-                    title=", ".join([name, *point, "seed " + " ".join(str(r.seed) for r in runs)]),
-                    settings=settings,
-                    seeds=tuple(run.seed for run in runs),
-                    data=runs[0].data,
-                    after=(check.marker,) if check.demands else (),
-                    device=config.device if gpu else "cpu",
-                    resources=cost.resources(settings, grid.data, len(runs), gpu),
-                )
-                job_of |= {run.id: job for run in runs}
-        jobs = {job_of[run.id].id: job_of[run.id] for seeds in grid.pending for run in seeds}
-        training[name] = list(jobs.values())
-    return training
-
-
-def gpu_present() -> bool:
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return not hidden and any(Path("/dev").glob("nvidia[0-9]*"))
-
-
-def make_plan(given: Mapping[str, Any]) -> Plan:
-    config = load(given)
-    grids = _grids(config)
-    tables = _tables(config, grids)
-    chosen = {name: grids[name] for name in config.chosen}
-    chosen_tables = {name: tables[name] for name in chosen}
-    unfinished = {name: grid for name, grid in chosen.items() if grid.pending}
-    # No study starts before all data have passed, so that a mistake shows in the first minute.
-    check = _check(config, unfinished)
-    sources = [source for grid in chosen.values() if grid.data for source in grid.data.sources]
-    return Plan(
-        shards={source.id: ShardSpec(source=source) for source in sources},
-        checks={check.id: check} if check.demands else {},
-        training=_training(config, unfinished, check),
-        tables=chosen_tables,
-        figures=_figures(config, chosen_tables),
-        suite=SuiteSpec(
-            suite=config.suite,
-            tables={name: spec.id for name, spec in tables.items()},
-            figures={name: spec.id for name, spec in _figures(config, tables).items()},
-        ),
-    )
-
-
-def prepare(config: Mapping[str, Any]) -> Plan:
-    """The Snakefile's entry: plan and write the specs, or stop with one plain message."""
-    try:
-        plan = make_plan(config)
-    except InputError as error:
-        raise SystemExit(f"Error: {error}") from None
-    plan.write()
-    return plan
-
-
 @cache
 def planned(job_id: str) -> TrainSpec:
     """A training job as it was planned, whatever has become of the config since."""
     return TrainSpec.read(store.spec(TrainSpec.kind, job_id))
+
+
+def one_of(names: Iterable[str]) -> str:
+    """A wildcard constraint that matches these names and no other."""
+    return "|".join(map(re.escape, names)) or "(?!)"

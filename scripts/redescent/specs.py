@@ -1,5 +1,6 @@
 """What each kind of job is told. A job reads only its spec, never the live config."""
 
+import json
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
@@ -34,6 +35,11 @@ class Spec(Strict):
     def path(self) -> Path:
         return store.spec(self.kind, self.id)
 
+    @property
+    def marker(self) -> Path:
+        """An empty file that stands for work with no output of its own."""
+        return store.marker(self.kind, self.id)
+
     def write(self) -> None:
         store.write(self.path, self.text)
 
@@ -44,6 +50,11 @@ class Spec(Strict):
 
 def source_ids(data: Data | None) -> tuple[str, ...]:
     return tuple(source.id for source in data.sources) if data else ()
+
+
+class PeekSpec(Spec):
+    kind = "peek"
+    sources: tuple[Source, ...] = ()
 
 
 class ShardSpec(Spec):
@@ -65,16 +76,16 @@ class Demand(Strict):
 
 class CheckSpec(Spec):
     kind = "check"
-    demands: tuple[Demand, ...]
+    demands: tuple[Demand, ...] = ()
+
+    @property
+    def awaited(self) -> tuple[Path, ...]:
+        return (self.marker,) if self.demands else ()
 
     @property
     def shards(self) -> list[Path]:
         ids = {shard for demand in self.demands for shard in source_ids(demand.data)}
         return [store.shard(shard) for shard in sorted(ids)]
-
-    @property
-    def marker(self) -> Path:
-        return store.MARKERS / f"{self.id}.checked"
 
 
 class TrainSpec(Spec):
@@ -95,10 +106,10 @@ class TrainSpec(Spec):
     def inputs(self) -> list[Path]:
         return [*map(store.shard, self.data), *self.after]
 
-    @property
-    def marker(self) -> Path:
-        # In a run's own folder, so that deleting the run brings its job back.
-        return store.RUNS / self.runs[0].id / f"{self.id}.done"
+
+def content_digest(spec_text: str) -> str:
+    """Of what a product shows. A product of older code still shows the right thing."""
+    return digest({key: value for key, value in json.loads(spec_text).items() if key != "code"})
 
 
 class Product(Spec):
@@ -113,6 +124,10 @@ class Product(Spec):
     @property
     def copy_path(self) -> Path:
         raise NotImplementedError
+
+    @cached_property
+    def content(self) -> str:
+        return content_digest(self.text)
 
     @property
     def is_current(self) -> bool:
@@ -142,10 +157,6 @@ class TableSpec(Product):
     @property
     def copy_path(self) -> Path:
         return self.folder / STUDY_FILE
-
-    @property
-    def marker(self) -> Path:
-        return store.MARKERS / f"{self.id}.trained"
 
     @property
     def mem_mb(self) -> int:

@@ -10,7 +10,6 @@ STORE = RESULTS / "store"
 RUNS = STORE / "runs"
 SHARDS = STORE / "shards"
 SPECS = STORE / "specs"
-MARKERS = STORE / "markers"
 LOGS = STORE / "logs"
 CACHE = STORE / "cache"
 RESERVED_SUITES = (STORE.name, "reference")
@@ -24,6 +23,10 @@ def shard(source_id: str) -> Path:
 
 def spec(kind: str, spec_id: str) -> Path:
     return SPECS / kind / f"{spec_id}.json"
+
+
+def marker(kind: str, spec_id: str) -> Path:
+    return STORE / "markers" / kind / spec_id
 
 
 def tables(suite: str, study: str) -> Path:

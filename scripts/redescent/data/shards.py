@@ -1,5 +1,6 @@
 """Writes a source into one HDF5 shard, a block at a time, and reads rows back."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import h5py
@@ -28,16 +29,25 @@ def _append(shard: h5py.File, name: str, block: NDArray[Any]) -> None:
     shard[name][start:] = block
 
 
-def write_shard(source: Source) -> None:
+def _read(source: Source, notes: dict[str, Any]) -> Iterator[dict[str, NDArray[Any]]]:
     # Training imports this module too, and should not wait for the readers' libraries.
     from redescent.data.events import read_events
     from redescent.data.jetset import read_jets
 
-    is_jets = isinstance(source.selection, JetSelection)
-    read, counted = (read_jets, "target") if is_jets else (read_events, "features")
+    return (read_jets if isinstance(source.selection, JetSelection) else read_events)(source, notes)
+
+
+def peek(source: Source) -> None:
+    """Read the first block of each file, so that a wrong name shows before the long reads."""
+    for file in source.files:
+        next(_read(source.model_copy(update={"files": (file,)}), {}), None)
+
+
+def write_shard(source: Source) -> None:
+    counted = "target" if isinstance(source.selection, JetSelection) else "features"
     notes: dict[str, Any] = {}
     with store.replacing(store.shard(source.id)) as scratch, h5py.File(scratch, "w") as shard:
-        for block in read(source, notes):
+        for block in _read(source, notes):
             for name, values in block.items():
                 _append(shard, name, values)
         for file in source.files:

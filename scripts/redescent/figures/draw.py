@@ -28,5 +28,7 @@ def write_figure(spec: FigureSpec) -> None:
         figure = FIGURES.get(spec.name, general.study_figure)(studies)
         elements.footer(figure, caption)
         for path in spec.files:
-            figure.savefig(path, metadata={"Title": spec.name, "Subject": caption})
+            with store.replacing(path) as scratch:
+                metadata = {"Title": spec.name, "Subject": caption}
+                figure.savefig(scratch, format=path.suffix[1:], metadata=metadata)
     store.write(spec.copy_path, spec.text)

@@ -63,23 +63,6 @@ def _reconfigure_rows(
     return _combine(derivatives, coefficients - weights * coefficients.sum())
 
 
-def descent_direction(
-    parameters: Parameters,
-    inputs: Array,
-    weights: Array,
-    energies: Array,
-    shift: Array | float | None,
-) -> Parameters:
-    """∇E from weighted rows and their local energies; reconfigured if there is a `shift`."""
-    derivatives = layer_derivatives(parameters, inputs)
-    force = 2 * (energies - weights @ energies)
-    if shift is None:
-        return _combine(derivatives, weights * force)
-    few_parameters = sum(leaf.size for leaf in jax.tree.leaves(parameters)) < len(inputs)
-    reconfigure = _reconfigure_parameters if few_parameters else _reconfigure_rows
-    return reconfigure(derivatives, weights, force, shift)
-
-
 def amplitudes(basis: Basis, parameters: Parameters, n_samples: int) -> LogAmplitude:
     """log ψ of configurations, from a table if the network has few distinct inputs."""
     if basis.dimension > n_samples:
@@ -88,12 +71,34 @@ def amplitudes(basis: Basis, parameters: Parameters, n_samples: int) -> LogAmpli
     return lambda states: table[states & basis.dimension - 1]
 
 
-def weighted_rows(basis: Basis, samples: Array) -> tuple[Array, Array]:
+def _weighted_rows(basis: Basis, samples: Array) -> tuple[Array, Array]:
     """The samples; or, if that is shorter, all configurations with their frequencies."""
     if basis.dimension > len(samples):
         return samples, jnp.full(len(samples), 1 / len(samples))
     counts = jnp.bincount(samples & basis.dimension - 1, length=basis.dimension)
     return jnp.array(basis.all_states()), counts / len(samples)
+
+
+def estimate(
+    basis: Basis,
+    parameters: Parameters,
+    samples: Array,
+    coupling: Array | float,
+    shift: Array | float | None,
+) -> tuple[Array, Parameters]:
+    """The energy and its gradient on these samples; reconfigured if there is a `shift`."""
+    rows, weights = _weighted_rows(basis, samples)
+    link_ratios = ratios(amplitudes(basis, parameters, len(samples)), basis.link_moves, rows)
+    # The local energy of a configuration that was not drawn may have overflowed.
+    energies = jnp.where(weights > 0, local_energy(basis, coupling, rows, link_ratios), 0)
+    energy = weights @ energies
+    force = 2 * (energies - energy)
+    derivatives = layer_derivatives(parameters, spins(basis, rows))
+    if shift is None:
+        return energy, _combine(derivatives, weights * force)
+    few_parameters = sum(leaf.size for leaf in jax.tree.leaves(parameters)) < len(rows)
+    reconfigure = _reconfigure_parameters if few_parameters else _reconfigure_rows
+    return energy, reconfigure(derivatives, weights, force, shift)
 
 
 class State(NamedTuple):
@@ -128,13 +133,7 @@ def _advance(
         log_amplitude = amplitudes(basis, parameters, n_samples)
         key = jax.random.fold_in(jax.random.key(seed), step)
         samples = sweep(log_amplitude, basis.link_moves, chains, key, n_samples // len(chains))
-        rows, weights = weighted_rows(basis, samples.ravel())
-        energies = local_energy(
-            basis, coupling, rows, ratios(log_amplitude, basis.link_moves, rows)
-        )
-        # The local energy of a configuration that is never drawn may have overflowed.
-        energies = jnp.where(weights > 0, energies, 0)
-        direction = descent_direction(parameters, spins(basis, rows), weights, energies, shift)
+        _, direction = estimate(basis, parameters, samples.ravel(), coupling, shift)
         updates, moments = optimizer(shape.optimizer, rate).update(direction, moments)
         return State(optax.apply_updates(parameters, updates), moments, samples[-1])
 

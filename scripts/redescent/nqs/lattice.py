@@ -50,6 +50,14 @@ class Lattice:
             for x, y in np.ndindex(self.size, self.size)
         ]
 
+    @cached_property
+    def windings(self) -> list[tuple[int, ...]]:
+        """The links that each way around the torus crosses. Flipping them changes no flux."""
+        return [
+            tuple(self.link(0, y, 0) for y in range(self.size)),
+            tuple(self.link(x, 0, 1) for x in range(self.size)),
+        ]
+
 
 @dataclass(frozen=True)
 class Basis:
@@ -59,6 +67,8 @@ class Basis:
     # What P on each link flips, and what each star operator flips.
     link_moves: tuple[int, ...]
     star_moves: tuple[int, ...]
+    # Flips of many links that leave all fluxes as they are.
+    flux_free_moves: tuple[int, ...]
     # The bits whose parity is each plaquette's flux.
     plaquettes: tuple[int, ...]
     # The number of fluxes is even, so the last one follows from the others.
@@ -93,6 +103,7 @@ def link_basis(size: int) -> Basis:
         n_bits=lattice.n_links,
         link_moves=tuple(1 << link for link in range(lattice.n_links)),
         star_moves=tuple(map(_mask, lattice.stars)),
+        flux_free_moves=tuple(map(_mask, lattice.stars + lattice.windings)),
         plaquettes=tuple(map(_mask, lattice.plaquettes)),
         n_free_bits=lattice.n_links,
     )
@@ -109,6 +120,7 @@ def flux_basis(size: int) -> Basis:
         n_bits=size**2,
         link_moves=moves,
         star_moves=tuple(reduce(xor, (moves[link] for link in star)) for star in lattice.stars),
+        flux_free_moves=(),
         plaquettes=tuple(1 << i for i in range(size**2)),
         n_free_bits=size**2 - 1,
     )

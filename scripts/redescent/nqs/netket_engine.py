@@ -26,7 +26,7 @@ class NetKetEngine:
         lattice = Lattice(settings.lattice)
         operator = hamiltonian(lattice, settings.coupling)
 
-        def apply(variables: dict[str, Any], links: Array) -> Array:
+        def apply(variables: dict[str, Any], links: Array, **_: Any) -> Array:
             if settings.network == "invariant":
                 links = links[..., np.array(lattice.plaquettes)].prod(axis=-1)
             return log_psi(variables["params"]["layers"], links.astype(float))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from redescent.cost import SCORING_ROWS
 from redescent.nqs.exact import GroundState
 from redescent.nqs.fast_engine import amplitudes
-from redescent.nqs.lattice import Basis, States
+from redescent.nqs.lattice import Basis
 from redescent.nqs.network import Parameters, log_psi, spins
 from redescent.nqs.sampling import LogAmplitude, local_energy, ratios, sweep
 from redescent.runs import Metrics
@@ -65,28 +65,33 @@ def summed(
 
 @partial(jax.jit, static_argnums=0)
 def _sample(
-    basis: Basis, parameters: Parameters, coupling: float, chains: States, seed: int
-) -> dict[str, Array]:
+    basis: Basis, parameters: Parameters, coupling: float, chains: Array, seed: int
+) -> tuple[dict[str, Array], Array]:
+    """For each chain, the weighted sums of the observables and the sum of the weights."""
     log_amplitude = amplitudes(basis, parameters, CHAINS * SWEEPS)
-    # At weak coupling single links take a thousand sweeps to relax, and stars move them freely.
-    moves = basis.link_moves + tuple(move for move in basis.star_moves if move)
-    samples = sweep(log_amplitude, moves, jnp.array(chains), jax.random.key(seed), BURN_IN + SWEEPS)
-    local: dict[str, Array] = jax.lax.map(
-        partial(_observables, basis, log_amplitude, coupling), samples[BURN_IN:]
+    # At weak coupling single links take a thousand sweeps to relax; the other moves are free.
+    moves = basis.link_moves + basis.flux_free_moves
+    key = jax.random.key(seed)
+    samples = sweep(lambda s: log_amplitude(s) / 2, moves, chains, key, BURN_IN + SWEEPS)[BURN_IN:]
+    local, log_weights = jax.lax.map(
+        lambda s: (_observables(basis, log_amplitude, coupling, s), log_amplitude(s)), samples
     )
-    return local
+    weights = jnp.exp(log_weights - log_weights.max())
+    return {k: (weights * v).sum(axis=0) for k, v in local.items()}, weights.sum(axis=0)
 
 
 def sampled(
     basis: Basis, parameters: Parameters, coupling: float, rng: np.random.Generator
 ) -> Metrics:
-    """Means over fresh, independent chains.
+    """Means over fresh chains that sample |ψ|, reweighted to |ψ|².
 
-    The error is the scatter of the chains' means, which needs no model of their autocorrelation.
+    Chains on |ψ|² itself stick in side peaks and miss the rare fluxes that carry the variance, so
+    their errors are too small. The jackknife over chains needs no model of autocorrelation.
     """
     chains, seed = basis.random_states(rng, CHAINS), rng.integers(2**62)
-    local = jax.device_get(_sample(basis, parameters, coupling, chains, seed))
+    sums, weights = jax.device_get(_sample(basis, parameters, coupling, chains, seed))
+    others = 1 - np.eye(CHAINS)
     with np.errstate(all="ignore"):
-        error = local["energy"].mean(axis=0).std(ddof=1) / np.sqrt(CHAINS)
-        means = {name: float(values.mean()) for name, values in local.items()}
+        means = {name: float(total.sum() / weights.sum()) for name, total in sums.items()}
+        error = np.std(others @ sums["energy"] / (others @ weights)) * np.sqrt(CHAINS - 1)
     return {**means, "mc_energy": means["energy"], "mc_energy_error": float(error)}

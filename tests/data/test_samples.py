@@ -1,0 +1,111 @@
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from redescent.data import shards as shards_module
+from redescent.data.samples import draw_events, draw_jets, standardise
+from redescent.data.splits import Population, Sizes, apportion, populations, sizes_by_class
+from redescent.datasets import locate
+from redescent.settings import Classification, Regression
+
+SIZES = {"width": 1, "n_train": 40, "n_validation": 20, "n_test": 60}
+
+
+@given(
+    st.lists(st.integers(-20, 40), min_size=20, max_size=120),
+    st.tuples(*[st.integers(0, 8)] * 3),
+    st.integers(0, 9),
+)
+def test_splits_never_share_an_event(events, sizes, seed):
+    events, sizes = np.array(events), Sizes(*sizes)
+    population = Population.of(Path(), None, np.arange(len(events)), events)
+    assume(population.needed(sizes) <= len(events))
+    splits = population.split(sizes, np.random.default_rng(seed))
+    assert tuple(len(set(rows)) for rows in splits) == sizes
+    distinct = [set(events[rows]) for rows in splits]
+    assert len(set.union(*distinct)) == sum(map(len, distinct))
+
+
+@given(st.integers(0, 10**7), st.lists(st.integers(1, 10**7), min_size=1, max_size=15))
+def test_shares_add_up_and_are_within_one_of_exact(total, weights):
+    shares = apportion(total, weights)
+    assert sum(shares) == total
+    assert np.abs(np.array(shares) - total * np.array(weights) / sum(weights)).max() < 1
+
+
+@pytest.fixture
+def tables():
+    """`serial` tells the rows apart, and `kind` is the class."""
+    frame = pd.DataFrame({"serial": np.arange(400.0), "kind": [1] * 100 + [0] * 300})
+    frame.to_csv("all.csv")
+    frame[frame.kind == 0].to_csv("0.csv")
+    frame[frame.kind == 1].to_csv("1.csv")
+
+
+@pytest.fixture
+def by_file(shards, tables):
+    return shards(kind="events", features=["serial", "kind"], classes={"a": "0.csv", "b": "1.csv"})
+
+
+@pytest.mark.parametrize(("balanced", "share"), [(True, 0.5), (False, 0.25)])
+def test_every_split_has_the_prior_and_rows_of_its_own(by_file, balanced, share):
+    splits, n_classes = draw_events(Classification(**SIZES, balanced=balanced), 0, by_file)
+    assert n_classes == 2
+    assert [(len(s.labels), s.labels.mean()) for s in splits] == [(n, share) for n in (40, 20, 60)]
+    assert len({serial for split in splits for serial in split.features[:, 0]}) == 120
+    for split in splits:
+        np.testing.assert_array_equal(split.features[:, 1] > 0, split.labels)
+
+
+def test_a_label_column_gives_the_same_draw_as_files(shards, tables):
+    common = {"kind": "events", "features": "serial"}
+    layouts = [{"classes": {"a": "0.csv", "b": "1.csv"}}, {"files": "all.csv", "label": "kind"}]
+    draws = [draw_events(Classification(**SIZES), 3, shards(**common, **k))[0] for k in layouts]
+    for first, second in zip(*draws, strict=True):
+        np.testing.assert_array_equal(first.features, second.features)
+
+
+def test_seeds_redraw_only_the_training_set(by_file):
+    population = populations(by_file)[0]
+    first, second = (population.split(Sizes(20, 9, 9), np.random.default_rng(s)) for s in (0, 1))
+    assert len(set(first[0]) & set(second[0])) < 6
+    np.testing.assert_array_equal(first[1:], second[1:])
+    draws = [draw_events(Classification(**SIZES), seed, by_file)[0][0] for seed in (0, 0, 1)]
+    assert [np.array_equal(d.features, draws[0].features) for d in draws[1:]] == [True, False]
+
+
+def test_standardising_sees_only_present_training_values():
+    train = np.float32([[1, 0.1, np.nan], [3, 0.1, np.nan], [np.nan, 0.1, np.nan]])
+    test = np.float32([[102, 9, 4], [np.nan, 0.1, 5]])
+    standardise(train, test)
+    np.testing.assert_array_equal(train, [[-1, 0, 0], [1, 0, 0], [0, 0, 0]])
+    np.testing.assert_array_equal(test, [[100, 0, 0], [0, 0, 0]])
+
+
+def test_gathering_equals_indexing(monkeypatch):
+    monkeypatch.setattr(shards_module, "READ_ROWS", 7)
+    table, rows = np.arange(200).reshape(100, 2), np.random.default_rng(0).permutation(100)[:30]
+    np.testing.assert_array_equal(shards_module.gather(table, rows), table[rows])
+
+
+def test_jets_keep_their_own_tracks_and_target(shards):
+    paths = shards(kind="jets", files="bundled:jets.h5", features="pt")
+    settings = Regression(**SIZES)
+    train = draw_jets(settings, 5, paths)[0]
+    (population,) = populations(paths)
+    rows = population.split(*sizes_by_class(settings, [population]), np.random.default_rng(5))[0]
+
+    with h5py.File(locate("bundled:jets.h5")) as file:
+        jets, slots = file["jets"][:], file["tracks"][:]
+    usable = np.flatnonzero(slots["valid"].any(axis=1))[rows]
+    for drawn, raw in (
+        (train.tracks[:, 0], slots["pt"][usable][slots["valid"][usable]]),
+        (train.target, jets["pt_btagJes"][usable]),
+    ):
+        log = np.log(raw.astype(float))
+        np.testing.assert_allclose(drawn, (log - log.mean()) / log.std(), atol=1e-4)

@@ -1,0 +1,44 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "message"),
+    [
+        (
+            "study",
+            {"widht": 4},
+            "suites.mine.my study.widht: unknown setting. Did you mean 'width'",
+        ),
+        ("study", {"width": [4, 0]}, "my study.width: should be greater than or equal to 1, not 0"),
+        (
+            "dataset",
+            {"classes": {"s": "lost.csv", "b": "my background.csv"}},
+            "datasets.sample.classes.s: there is no file 'lost.csv'. Correct the path",
+        ),
+        (
+            "dataset",
+            {"features": ["a", "B"]},
+            "datasets.sample.features: 'my signal.csv' has no column 'B'. Did you mean 'b'?",
+        ),
+        (
+            "study",
+            {"n_train": 142},
+            "my study.n_train: the class 'signal' of the data set 'sample' has 100 events, and 101 "
+            "are needed: 71 to train, 10 to validate and 20 to test. Lower `n_train`",
+        ),
+    ],
+)
+def test_a_mistake_gets_one_message_before_any_training(project, part, change, message):
+    getattr(project, part).update(change)
+    project.suite["needs no data"] = {"task": "vmc", "width": 2, "seeds": 1, "steps": 1}
+    output = project.snakemake("--keep-going", succeeds=False)
+    (error,) = [line for line in output.splitlines() if line.startswith("Error: ")]
+    assert message in error
+    assert "Traceback" not in output
+    assert not project.records()
+
+
+def test_a_class_may_be_used_to_its_last_event(project):
+    project.study["n_train"] = 140
+    project.snakemake("tables")
+    assert list(project.table().n_train) == [140]
