@@ -39,7 +39,7 @@ suites:
     jet_pt:
       task: regression
       figure: hep_fig1_jet_pt
-      note: &chosen Demo settings, chosen to show the effect.
+      note: &chosen Settings chosen to show the effect.
       dataset: simulated_jets
       n_train: 256
       n_validation: 500
@@ -80,6 +80,7 @@ suites:
     mlp_deep:
       task: classification
       figure: hep_fig3_early_stopping
+      note: *chosen
       dataset: simulated_events8
       n_train: 2048
       depth: 16

@@ -21,7 +21,9 @@ rule train_network:
         spec=lambda wildcards: planned(wildcards.job).path,
         title=lambda wildcards: planned(wildcards.job).title,
     message:
-        "Training {params.title}"
+        "Training {params.title}\n"
+        "    threads={threads}, mem_mb={resources.mem_mb}, runtime={resources.runtime}, "
+        "gpu={resources.gpu}, log: {log}"
     shell:
         "{PYTHON:q} -m redescent.job train {params.spec:q} --threads {threads} 2>&1 >>{log:q} | tee -a {log:q}"
 

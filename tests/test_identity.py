@@ -18,8 +18,18 @@ VMC = {"width": 6, "steps": 5, "samples": 64, "evaluations": 2}
 # What each revision computes. If a value here moves, so do users' results: raise the task's
 # entry in REVISIONS, and then record the new values under the new revision.
 FINGERPRINTS = [
-    (Classification(**LEARNING), "simulated_events4", 1, {"test_loss": 1.43902, "scaled_test_loss": 1.39193}),
-    (Regression(**LEARNING), "simulated_jets", 1, {"test_loss": 1.31597, "baseline_test_loss": 0.343662}),
+    (
+        Classification(**LEARNING),
+        "simulated_events4",
+        1,
+        {"test_loss": 1.43902, "scaled_test_loss": 1.39193},
+    ),
+    (
+        Regression(**LEARNING),
+        "simulated_jets",
+        1,
+        {"test_loss": 1.31597, "baseline_test_loss": 0.343662},
+    ),
     (Vmc(**VMC), None, 1, {"energy": 11.11369, "infidelity": 0.512265, "mc_energy": 11.09459}),
     (Vmc(**VMC, lattice=2, network="dense", optimizer="adam"), None, 1, {"energy": 6.97977}),
     (Vmc(**VMC, lattice=2, optimizer="sgd", engine="netket"), None, 1, {"energy": 6.53286}),
@@ -40,7 +50,11 @@ def test_the_mathematics_changes_only_with_the_revision(
 def test_finished_runs_keep_their_names(bundled_config):
     """A change here makes every user train everything again."""
     tables = make_plan({**bundled_config, "suite": "smoke"}).tables
-    assert [tables[study].runs[0] for study in ("jet_pt", "mlp", "gauge_3x3")] == ["66e36365c4c58a4e", "620ab6976c26613f", "fd85d254d9d850c4"]
+    assert [tables[study].runs[0] for study in ("jet_pt", "mlp", "gauge_3x3")] == [
+        "66e36365c4c58a4e",
+        "620ab6976c26613f",
+        "fd85d254d9d850c4",
+    ]
 
 
 def test_a_digest_follows_content_even_if_size_and_time_are_kept():

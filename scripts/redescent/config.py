@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, HttpUrl, ValidationError
 
 from redescent import store
 from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
@@ -26,6 +26,8 @@ class _TopLevel(Strict):
     suite: str
     studies: Names | None = None
     device: Device = "auto"
+    portal: HttpUrl | None = None
+    transport: Literal["https", "xrootd"] | None = None
     datasets: dict[str, dict[str, Any]]
     suites: dict[str, dict[str, dict[str, Any]]]
 

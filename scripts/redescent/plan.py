@@ -65,6 +65,8 @@ class Plan:
         products = (self.index, *self.tables.values(), *self.figures.values())
         for spec in (self.peek, *self.shards.values(), self.check, *self.jobs, *products):
             spec.write()
+        # So that a command printed by a dry run can be pasted.
+        (store.LOGS / TrainSpec.kind).mkdir(parents=True, exist_ok=True)
         for product in products:
             # Without this, going back to earlier settings would find only old inputs.
             if not product.is_current:

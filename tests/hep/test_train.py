@@ -37,7 +37,9 @@ def test_the_transformer_beats_the_mean(make):
 
 def test_deep_narrow_mlps_die_under_torchs_initialisation_and_train_under_hes(make):
     def statuses(init):
-        settings = Classification(width=8, depth=16, init=init, learning_rate=1e-3, epochs=100, **SMALL)
+        settings = Classification(
+            width=8, depth=16, init=init, learning_rate=1e-3, epochs=100, **SMALL
+        )
         outcomes = [fit(make(settings, seed), settings.steps, 1) for seed in range(8)]
         return [(o.status, o.metrics["train_error"] < 0.6) for o in outcomes]
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 NOTHING = "Nothing to be done"
+TRAINING = r"Shell command: (.* -m redescent.job train .*)"
 
 
 def test_a_result_belongs_to_its_settings(project):
@@ -33,7 +34,7 @@ def test_a_result_belongs_to_its_settings(project):
 def test_a_job_reads_the_settings_that_it_was_planned_with(project):
     project.study["seeds"] = 2
     project.snakemake("data")
-    commands = re.findall(r"^.* -m redescent.job train .*$", project.snakemake("-np"), re.MULTILINE)
+    commands = re.findall(TRAINING, project.snakemake("-np"))
     project.study["width"] = 16
     project.snakemake("--dry-run")
     project.study["width"] = "not even valid"
@@ -73,7 +74,9 @@ def test_a_finished_run_is_never_trained_again(project, tmp_path):
     assert project.jobs()["train_network"] == 2
     project.snakemake("tables")
     # A job that was queued before its runs ended returns at once.
-    subprocess.run(re.search(r".* -m redescent.job train .*", first)[0], shell=True, check=True)
+    subprocess.run(re.findall(TRAINING, first)[0], shell=True, check=True)
+    logs = "".join(log.read_text() for log in Path("results/store/logs/train").iterdir())
+    assert logs.count("already finished") == 2
     assert len(project.records()) == 4
     assert finished.items() <= project.records().items()
 
@@ -154,7 +157,7 @@ def test_jobs_ask_for_resources_by_their_size(project, device, gpus):
     project.config["device"] = device
     project.study |= {"width": [2, 8192], "epochs": 10_000}
     output = project.snakemake("train", "--dry-run")
-    lines = re.findall(r"resources: (.*gpu=.*)", output)
+    lines = re.findall(r"threads=.*gpu=.*", output)
     asked = [dict(re.findall(r"(\w+)=(\d+)", line)) for line in lines]
     small, large = sorted(asked, key=lambda resources: int(resources["mem_mb"]))
     assert (small["gpu"], large["gpu"]) == (gpus, gpus)

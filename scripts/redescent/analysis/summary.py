@@ -6,7 +6,7 @@ INTERPOLATION_LIMIT = 0.01
 
 
 def healthy(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.query("status == 'ok'")
+    return rows.loc[rows["status"].eq("ok").to_numpy(), :]
 
 
 def spread(rows: pd.DataFrame, x: str, y: str) -> pd.DataFrame:

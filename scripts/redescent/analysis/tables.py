@@ -84,8 +84,5 @@ def write_tables(study: TableSpec) -> None:
 
 
 def read_tables(folder: Path) -> Tables:
-    runs, curves = (
-        pd.read_csv(folder / name, dtype={"run": str})
-        for name in TABLE_FILES
-    )
+    runs, curves = (pd.read_csv(folder / name, dtype={"run": str}) for name in TABLE_FILES)
     return Tables(TableSpec.read(folder / STUDY_FILE), runs, curves)

@@ -47,12 +47,13 @@ def _csv_header(source: Source, path: Path) -> tuple[list[str], str, int]:
     }
     features = set(source.selection.features)
     delimiter = max(readings, key=lambda d: (len(features & {*readings[d]}), len(readings[d])))
-    if len(readings[delimiter]) < 2 and not features & {*readings[delimiter]}:
+    names = readings[delimiter]
+    if not features & {*names} and (len(names) < 2 or "" in names[1:]):
         raise InputError(
             f"{source.setting}: '{path}' starts with {line.strip()[:60]!r}. Its first line must "
             "name the columns, separated by commas, semicolons or tabs."
         )
-    return readings[delimiter], delimiter, n_lines
+    return names, delimiter, n_lines
 
 
 def _csv_blocks(source: Source, path: Path) -> Iterator[Block]:
@@ -62,11 +63,8 @@ def _csv_blocks(source: Source, path: Path) -> Iterator[Block]:
     reader = pyarrow.csv.open_csv(
         path,
         pyarrow.csv.ReadOptions(column_names=names, skip_rows=n_lines, use_threads=False),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
-        ),
+        # No invalid_row_handler: a Python callback in Arrow's threads can abort the exit.
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     marks: set[str] = set()

@@ -11,13 +11,14 @@ from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
 from matplotlib.colors import same_color
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from redescent.analysis.summary import interpolation_threshold, spread
 from redescent.analysis.tables import Tables
 from redescent.figures.style import GREY, LABELS, describe, literal
 
 # Errors reach the level of rounding, and even zero, which a logarithmic axis cannot show.
-FLOOR = 1e-16
+FLOOR = 1e-15
 FAILURE_MARKERS = {"collapsed": "x", "diverged": "^"}
 
 
@@ -60,22 +61,22 @@ def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
     axes.set(xlabel=LABELS[x], ylabel=axes.get_ylabel() or LABELS.get(y, y))
 
 
-def failures(axes: Axes, runs: pd.DataFrame, x: str, y: str | None, colour: Any) -> None:
-    """A collapsed run at its value; a diverged one, which has none, on the upper edge."""
-    for status, marker in FAILURE_MARKERS.items():
-        failed = runs[runs["status"] == status]
-        if failed.empty:
-            continue
-        style: dict[str, Any] = {"marker": marker, "linestyle": "", "markersize": 4.5}
-        if y and status == "collapsed":
-            values = failed[y].clip(lower=FLOOR).to_numpy()
+def failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> None:
+    """Collapsed runs at their values, diverged ones near the upper edge, and how many they are."""
+    style: dict[str, Any] = {"linestyle": "", "markersize": 4.5, "fillstyle": "none"}
+    for (status, size), failed in runs[runs["status"] != "ok"].groupby(["status", x]):
+        marker = FAILURE_MARKERS[str(status)]
+        if status == "collapsed":
+            heights, place = failed[y].clip(lower=FLOOR).to_numpy(), axes.transData
         else:
-            values = np.full(len(failed), 0.97)
-            style["transform"] = axes.get_xaxis_transform()
-        axes.plot(failed[x], values, color=colour, fillstyle="none", **style)
-        axes.plot(
-            [], [], marker, color=GREY, fillstyle="none", markersize=4.5, label=f"{status} run"
-        )
+            heights, place = np.array([0.965]), axes.get_xaxis_transform()
+        axes.margins(y=0.1)
+        axes.plot(failed[x][: len(heights)], heights, marker, c=colour, transform=place, **style)
+        point = (failed[x].iloc[0], heights.max())
+        count = f"{len(failed)}/{(runs[x] == size).sum()}"
+        text = {"textcoords": "offset points", "fontsize": 6, "va": "center", "color": colour}
+        axes.annotate(count, point, (4, 0), xycoords=place, **text)
+        axes.plot([], [], marker, color=GREY, label=f"{status} runs", **style)
 
 
 def by_size(axes: Axes, runs: pd.DataFrame, x: str, y: str, color: Any, **style: Any) -> None:
@@ -89,6 +90,12 @@ def by_time(axes: Axes, curves: pd.DataFrame, x: str, y: str, widths: Sequence[i
     shades = colormaps["viridis"](np.linspace(0, 0.85, len(widths)))
     for width, colour in zip(widths, shades, strict=True):
         band(axes, curves[curves["width"] == width], x, y, color=colour, label=f"width {width}")
+        failed = curves[(curves["width"] == width) & (curves["status"] != "ok")]
+        for _, run in failed.groupby("run"):
+            # As a bare artist, a failed run does not stretch the axes.
+            axes.add_artist(Line2D(run[x], run[y], color=colour, linewidth=0.5, linestyle=":"))
+    if (curves["width"].isin(widths) & (curves["status"] != "ok")).any():
+        axes.plot([], [], ":", color=GREY, linewidth=0.5, label="failed runs")
 
 
 def some_widths(runs: pd.DataFrame, n: int) -> list[int]:
@@ -122,21 +129,21 @@ def width_axis(axes: Axes, runs: pd.DataFrame, parameters: bool = True) -> None:
         top.set_xlabel(LABELS["n_params"], fontsize=7.5)
 
 
-def loss_axis(axes: Axes) -> None:
-    """Logarithmic, with plain numbers. Call it once the curves are drawn."""
+def plain_ticks(axes: Axes) -> None:
+    """Plain numbers on a short logarithmic axis. Call it once the curves are drawn."""
     low, high = axes.get_ylim()
-    if high / low < 300:
+    if axes.get_yscale() == "log" and 1e-3 < low < high < 100 * low:
         steps = (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 4, 5, 6, 8)
         locator = ticker.LogLocator(subs=steps) if high / low > 2.5 else ticker.MaxNLocator(5)
         axes.yaxis.set(major_locator=locator, major_formatter="{x:g}")
         axes.yaxis.set_minor_locator(ticker.NullLocator())
 
 
-def threshold(axes: Axes, runs: pd.DataFrame, colour: Any = GREY) -> None:
+def threshold(axes: Axes, runs: pd.DataFrame) -> None:
     if (width := interpolation_threshold(runs)) is None:
         axes.plot([], [], " ", color=GREY, label="interpolation not reached")
     else:
-        axes.axvline(width, color=colour, linestyle=":", linewidth=1)
+        axes.axvline(width, color=GREY, linestyle=":", linewidth=1)
         axes.plot([], [], ":", color=GREY, linewidth=1, label="interpolation threshold")
 
 
@@ -170,7 +177,7 @@ def footer_text(suite: str, studies: Sequence[Tables]) -> str:
         sentences.append(f"Median and range of {' or '.join(map(str, seeds))} seeds.")
     status = pd.concat(tables.runs["status"] for tables in studies)
     if failed := [f"{n} {kind}" for kind in FAILURE_MARKERS if (n := (status == kind).sum())]:
-        sentences.append(f"Of {len(status)} runs, {' and '.join(failed)}; no curve includes them.")
+        sentences.append(f"Of {len(status)} runs, {' and '.join(failed)} (in no median).")
     if any("sampling" in tables.runs.get("scored_by", pd.Series()).to_list() for tables in studies):
         sentences.append("Energies of large lattices are sampled; see mc_energy_error in runs.csv.")
     sentences += dict.fromkeys(tables.study.note for tables in studies if tables.study.note)

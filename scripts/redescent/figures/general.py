@@ -28,6 +28,7 @@ def study_figure(studies: Sequence[Tables]) -> Figure:
             elements.by_time(
                 training, curves, "step", energy if energy in curves else "energy", widths
             )
+            elements.plain_ticks(training)
         else:
             hep.losses_by_width(first, runs)
             if tables.task == "classification":

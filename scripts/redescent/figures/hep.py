@@ -39,7 +39,7 @@ def _heat_map(axes: Axes, runs: pd.DataFrame, curves: pd.DataFrame, y: str) -> N
         mesh = axes.pcolormesh(x_edges, y_edges, loss, norm=norm, rasterized=True)
         extend = "both" if np.nanmin(loss) < low else "max"
         bar = axes.figure.colorbar(mesh, ax=axes, label=LABELS[y], pad=0.02, extend=extend)
-        elements.loss_axis(bar.ax)
+        elements.plain_ticks(bar.ax)
     fitted = _medians(curves, "train_loss") < INTERPOLATION_LIMIT
     first = fitted.idxmax().where(fitted.any())
     axes.plot(first.index, first, "o:", color="white", markeredgecolor="black", markeredgewidth=0.4)
@@ -68,7 +68,7 @@ def losses_by_width(axes: Axes, runs: pd.DataFrame) -> None:
         axes.axhline(baseline, color="black", linestyle="-.", linewidth=0.8, label=label)
     elements.threshold(axes, runs)
     elements.width_axis(axes, runs)
-    elements.loss_axis(axes)
+    elements.plain_ticks(axes)
 
 
 def errors_by_width(axes: Axes, runs: pd.DataFrame) -> None:
@@ -80,7 +80,19 @@ def errors_by_width(axes: Axes, runs: pd.DataFrame) -> None:
 def loss_by_epoch(axes: Axes, curves: pd.DataFrame, widths: Sequence[int], y: str) -> None:
     axes.set_yscale("log")
     elements.by_time(axes, curves, "epoch", y, widths)
-    elements.loss_axis(axes)
+    elements.plain_ticks(axes)
+
+
+def _slices(axes: Axes, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
+    """The test loss of the wider networks, framed on the later epochs, where a peak would be."""
+    widths = elements.some_widths(runs, 4)[-3:]
+    loss_by_epoch(axes, curves, widths, "test_loss")
+    medians = _medians(curves, "test_loss")[widths]
+    later = medians[medians.index >= np.sqrt(medians.index.max())].max(axis=None)
+    if np.isfinite(later):
+        axes.set_ylim(0.85 * np.nanmin(medians), 1.35 * later)
+        elements.plain_ticks(axes)
+    elements.legend(axes, loc="lower left")
 
 
 def _after_first_epoch(curves: pd.DataFrame) -> pd.DataFrame:
@@ -103,8 +115,7 @@ def jet_pt(studies: Sequence[Tables]) -> Figure:
         curves = _after_first_epoch(all_curves)
         _heat_map(train, runs, curves, "train_loss")
         _heat_map(test, runs, curves, "test_loss")
-        loss_by_epoch(by_epoch, curves, elements.some_widths(runs, 4), "test_loss")
-        elements.legend(by_epoch, ncols=2, loc="upper right")
+        _slices(by_epoch, runs, curves)
         losses_by_width(by_width, runs)
         jets = f"Training on {runs['n_train'].iloc[0]:,} jets {name}"
         for j, text in enumerate([jets, "Test", "Epoch-wise", "Model-wise"]):
@@ -122,8 +133,9 @@ def class_prior(studies: Sequence[Tables]) -> Figure:
         loss_by_epoch(loss, curves, widths, "test_loss")
         elements.by_time(error, curves, "epoch", "test_error", widths)
         sizes = runs.groupby("width")["n_params"].first()
-        for line, width in zip(loss.lines, widths, strict=True):
-            line.set_label(f"width {width}, {sizes[width]:,} parameters")
+        names = {f"width {w}": f"width {w}, {sizes[w]:,} parameters" for w in widths}
+        for line in loss.lines:
+            line.set_label(names.get(line.get_label(), line.get_label()))
         elements.legend(loss)
         loss.set_xlabel("")
         prior = describe("balanced", runs["balanced"].iloc[0]).capitalize()
@@ -145,6 +157,8 @@ def early_stopping(studies: Sequence[Tables]) -> Figure:
         for axes in (stopped, errors):
             elements.threshold(axes, runs)
             elements.width_axis(axes, runs, parameters=False)
+        for axes in (losses, stopped):
+            axes.set_xlabel("")
         for row, text in enumerate([_events(runs, name), "", ""]):
             elements.title(grid[row, i], row * len(sweeps) + i, text)
     elements.legend(figure, grid.flat, ncols=3)

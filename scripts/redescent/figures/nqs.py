@@ -51,6 +51,11 @@ def by_parameters(axes: Axes, studies: Sequence[Tables], system: pd.DataFrame, y
                     axes, runs, "n_params", y, colour, linestyle=line, marker=marker, label=label
                 )
     _hilbert_dimensions(axes, system["lattice"].iloc[0])
+    low, high = axes.get_ylim()
+    if y != "energy" and high < 4 * low:
+        # Differences in the third digit, or in rounding, must not fill the panel.
+        axes.set_ylim(low / 2, high * 2)
+    elements.plain_ticks(axes)
 
 
 def _systems(studies: Sequence[Tables]) -> list[tuple[str, pd.DataFrame]]:
