@@ -6,13 +6,13 @@ INTERPOLATION_LIMIT = 0.01
 
 
 def healthy(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.loc[rows["status"].eq("ok").to_numpy(), :]
+    return rows[rows["status"] == "ok"]
 
 
 def spread(rows: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
     """The `median`, `low`est and `high`est `y` at each `x`; NaN where no run ended well."""
     by_x = rows[y].where(rows["status"] == "ok").groupby(rows[x])
-    return by_x.agg(median="median", low="min", high="max")
+    return pd.DataFrame({"median": by_x.median(), "low": by_x.min(), "high": by_x.max()})
 
 
 def interpolation_threshold(runs: pd.DataFrame, x: str = "width") -> float | None:
