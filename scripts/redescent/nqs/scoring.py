@@ -17,7 +17,7 @@ from redescent.nqs.sampling import LogAmplitude, local_energy, ratios, sweep
 from redescent.runs import Metrics
 
 CHAINS = 128
-BURN_IN = 64
+ANNEALING_SWEEPS = 256
 SWEEPS = 128
 
 
@@ -71,11 +71,22 @@ def _sample(
     log_amplitude = amplitudes(basis, parameters, CHAINS * SWEEPS)
     # At weak coupling single links take a thousand sweeps to relax; the other moves are free.
     moves = basis.link_moves + basis.flux_free_moves
-    key = jax.random.key(seed)
-    samples = sweep(lambda s: log_amplitude(s) / 2, moves, chains, key, BURN_IN + SWEEPS)[BURN_IN:]
+    annealing_key, key = jax.random.split(jax.random.key(seed))
+
+    def anneal(chains: Array, stage: tuple[Array, Array]) -> tuple[Array, Array]:
+        power, key = stage
+        moved = sweep(lambda s: power * log_amplitude(s) / 2, moves, chains, key, 1)[0]
+        return moved, log_amplitude(chains)
+
+    # From uniform chains to |ψ|. Each gathers a weight, which is small if it ends in a side peak.
+    powers = jnp.linspace(0, 1, ANNEALING_SWEEPS + 1) ** 2
+    stages = (powers[1:], jax.random.split(annealing_key, ANNEALING_SWEEPS))
+    chains, passed = jax.lax.scan(anneal, chains, stages)
+    samples = sweep(lambda s: log_amplitude(s) / 2, moves, chains, key, SWEEPS)
     local, log_weights = jax.lax.map(
         lambda s: (_observables(basis, log_amplitude, coupling, s), log_amplitude(s)), samples
     )
+    log_weights += jnp.diff(powers) @ passed
     weights = jnp.exp(log_weights - log_weights.max())
     return {k: (weights * v).sum(axis=0) for k, v in local.items()}, weights.sum(axis=0)
 
@@ -83,7 +94,7 @@ def _sample(
 def sampled(
     basis: Basis, parameters: Parameters, coupling: float, rng: np.random.Generator
 ) -> Metrics:
-    """Means over fresh chains that sample |ψ|, reweighted to |ψ|².
+    """Means over fresh chains that are annealed to |ψ|, and reweighted to |ψ|².
 
     Chains on |ψ|² itself stick in side peaks and miss the rare fluxes that carry the variance, so
     their errors are too small. The jackknife over chains needs no model of autocorrelation.
