@@ -39,6 +39,10 @@ def test_lists_are_swept_and_strings_are_cast(study):
     assert pytest.approx(3.04438**-0.25, abs=1e-13) == CRITICAL_COUPLING
 
 
+def test_a_count_may_have_an_exponent(study):
+    assert study({**MLP, "n_train": "1.5e5"}).points[0].n_train == 150_000
+
+
 def test_no_run_is_counted_twice(study):
     given = {**VMC, "width": [4, 4.0], "optimizer": ["adam", "sr"], "diag_shift": [0.1, 0.01]}
     points = [(p.optimizer, p.diag_shift, p.learning_rate) for p in study(given).points]

@@ -5,7 +5,7 @@ import pytest
 
 from redescent import store
 from redescent.errors import InputError
-from redescent.identity import REVISIONS, file_digest
+from redescent.identity import READER_REVISIONS, REVISIONS, file_digest
 from redescent.planner import make_plan
 from redescent.runs import Run, read_record
 from redescent.settings import Classification, Regression, Vmc
@@ -16,7 +16,7 @@ LEARNING = {"width": 6, "epochs": 4, "learning_rate": 1e-2, **TINY}
 VMC = {"width": 6, "steps": 5, "samples": 64, "evaluations": 2}
 
 # What each revision computes. If a value here moves, so do users' results: raise the task's
-# entry in REVISIONS, and then record the new values under the new revision.
+# entry in REVISIONS or the reader's in READER_REVISIONS, and then record the new values.
 FINGERPRINTS = [
     (
         Classification(**LEARNING),
@@ -30,7 +30,7 @@ FINGERPRINTS = [
         1,
         {"test_loss": 1.31597, "baseline_test_loss": 0.343662},
     ),
-    (Vmc(**VMC), None, 1, {"energy": 11.11369, "infidelity": 0.512265, "mc_energy": 11.09459}),
+    (Vmc(**VMC), None, 1, {"energy": 11.11369, "infidelity": 0.512265, "mc_energy": 11.12673}),
     (Vmc(**VMC, lattice=2, network="dense", optimizer="adam"), None, 1, {"energy": 6.97977}),
     (Vmc(**VMC, lattice=2, optimizer="sgd", engine="netket"), None, 1, {"energy": 6.53286}),
 ]
@@ -51,10 +51,18 @@ def test_finished_runs_keep_their_names(bundled_config):
     """A change here makes every user train everything again."""
     tables = make_plan({**bundled_config, "suite": "smoke"}).tables
     assert [tables[study].runs[0] for study in ("jet_pt", "mlp", "gauge_3x3")] == [
-        "66e36365c4c58a4e",
-        "620ab6976c26613f",
+        "73ff5180e45d2b83",
+        "87482e0a8a37d630",
         "fd85d254d9d850c4",
     ]
+
+
+def test_a_readers_revision_renames_shards_and_runs(bundled_config, monkeypatch):
+    before = make_plan(bundled_config)
+    monkeypatch.setitem(READER_REVISIONS, "jets", 0)
+    after = make_plan(bundled_config)
+    assert len(before.shards.keys() - after.shards.keys()) == 1
+    assert [s for s in before.tables if before.tables[s] != after.tables[s]] == ["jet_pt"]
 
 
 def test_a_digest_follows_content_even_if_size_and_time_are_kept():

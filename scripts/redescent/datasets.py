@@ -1,6 +1,7 @@
 """How the config describes a data set, and the sources that it resolves to."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from redescent.errors import InputError
-from redescent.identity import digest
+from redescent.identity import READER_REVISIONS, digest
 from redescent.settings import Strict
 
 BUNDLED = "bundled:"
@@ -107,7 +108,8 @@ class Source(Strict):
     def id(self) -> str:
         """The identity of the data: content and selection, but no name or path."""
         selection = self.selection.model_dump(mode="json", exclude_none=True)
-        return digest([[file.digest for file in self.files], selection])
+        revision = READER_REVISIONS[self.selection.kind]
+        return digest([[file.digest for file in self.files], selection, revision])
 
     @property
     def n_bytes(self) -> int:
@@ -129,7 +131,7 @@ class Data(Strict):
 def locate(file: str) -> Path:
     if file.startswith(BUNDLED):
         return BUNDLED_FOLDER / file.removeprefix(BUNDLED)
-    return Path(file).expanduser()
+    return Path(os.path.expanduser(file))  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
 def resolve(name: str, dataset: Events | Jets, file_digest: Callable[[Path], str]) -> Data:

@@ -7,9 +7,11 @@ from typing import Any
 
 from redescent import store
 
-# Raise a task's revision when its numbers change, be it through the readers, the draw of its
-# samples, its training or its metrics. All of its runs are then trained again.
+# Raise a task's revision when its numbers change, be it through the draw of its samples,
+# its training or its metrics. All of its runs are then trained again.
 REVISIONS = {"classification": 1, "regression": 1, "vmc": 1}
+# Likewise when a reader makes other values of the same files. This renames shards and runs.
+READER_REVISIONS = {"events": 1, "jets": 1}
 
 
 def digest(value: Any) -> str:

@@ -6,7 +6,6 @@ decides can queue them again.
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
@@ -71,6 +70,9 @@ class Plan:
             # Without this, going back to earlier settings would find only old inputs.
             if not product.is_current:
                 product.path.touch()
+        if self._outdated():
+            # Snakemake calls `onstart`, which removes them, only if it has something to do.
+            self.index.copy_path.unlink(missing_ok=True)
         for job in self.jobs:
             # Someone has deleted a run, unless the job ended while this plan was made.
             if job.marker.exists() and not all(run.finished for run in job.runs):
@@ -81,25 +83,30 @@ class Plan:
             else:
                 store.write(table.marker, "")
 
-    def remove_outdated(self) -> None:
-        """Delete the tables and figures of other settings. The runs behind them stay."""
+    def _outdated(self) -> list[Path]:
+        """The tables and figures of other settings, and no file that a user keeps beside them."""
         folder = self.index.copy_path.parent
+        standing = {
+            copy: [copy.with_name(name) for name in TABLE_FILES]
+            for copy in folder.glob(f"tables/*/{STUDY_FILE}")
+        } | {
+            copy: [folder / "figures" / f"{copy.stem}.{suffix}" for suffix in FIGURE_FORMATS]
+            for copy in folder.glob("figures/.specs/*.json")
+        }
         current = {*self.index.tables.values(), *self.index.figures.values()}
+        return [
+            path
+            for copy, files in standing.items()
+            if content_digest(copy.read_text("utf-8")) not in current
+            for path in (*files, copy)
+        ]
 
-        def outdated(pattern: str) -> list[Path]:
-            copies = folder.glob(pattern)
-            return [c for c in copies if content_digest(c.read_text("utf-8")) not in current]
-
-        # Only files with the workflow's own names go: users may keep theirs in these folders.
-        for copy in outdated(f"tables/*/{STUDY_FILE}"):
-            for name in (*TABLE_FILES, STUDY_FILE):
-                copy.with_name(name).unlink(missing_ok=True)
-            with suppress(OSError):
-                copy.parent.rmdir()
-        for copy in outdated("figures/.specs/*.json"):
-            for suffix in FIGURE_FORMATS:
-                (folder / "figures" / f"{copy.stem}.{suffix}").unlink(missing_ok=True)
-            copy.unlink()
+    def remove_outdated(self) -> None:
+        """The runs behind these files stay."""
+        for path in self._outdated():
+            path.unlink(missing_ok=True)
+            if path.name == STUDY_FILE and not any(path.parent.iterdir()):
+                path.parent.rmdir()
 
 
 @cache

@@ -15,6 +15,7 @@ from redescent.identity import code_digest, file_digest
 from redescent.plan import Plan
 from redescent.runs import Run
 from redescent.specs import (
+    STUDY_FILE,
     CheckSpec,
     Demand,
     FigureSpec,
@@ -54,7 +55,7 @@ class _Grid:
 
 
 def _grids(config: Config) -> dict[str, _Grid]:
-    """The chosen studies, and those others whose tables stand and can be shown to hold."""
+    """The chosen studies, and those others whose tables stand and whose files are in reach."""
     resolve = cache(lambda name: datasets.resolve(name, config.datasets[name], file_digest))
     grids = {}
     for name, study in config.studies.items():
@@ -84,6 +85,12 @@ def _tables(config: Config, grids: Mapping[str, _Grid]) -> dict[str, TableSpec]:
         )
         for name, grid in grids.items()
     }
+
+
+def _unverifiable(config: Config, grids: Mapping[str, _Grid]) -> dict[str, TableSpec]:
+    """Tables whose data are out of reach. They stay, as they could not be made again."""
+    copies = {name: store.tables(config.suite, name) / STUDY_FILE for name in config.studies}
+    return {n: TableSpec.read(c) for n, c in copies.items() if n not in grids and c.exists()}
 
 
 def _figures(config: Config, tables: Mapping[str, TableSpec]) -> dict[str, FigureSpec]:
@@ -154,7 +161,7 @@ def gpu_present() -> bool:
 def make_plan(given: Mapping[str, Any]) -> Plan:
     config = load(given)
     grids = _grids(config)
-    tables = _tables(config, grids)
+    tables = _tables(config, grids) | _unverifiable(config, grids)
     chosen = {name: grids[name] for name in config.chosen}
     chosen_tables = {name: tables[name] for name in chosen}
     unfinished = {name: grid for name, grid in chosen.items() if grid.pending}

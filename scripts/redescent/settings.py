@@ -1,5 +1,6 @@
 """What decides the result of a run, for each task, with the defaults."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -15,11 +16,18 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
+def _whole_number(value: Any) -> Any:
+    """YAML takes 1e5 for text."""
+    return (
+        float(value) if re.fullmatch(r"\d+(\.\d*)?[eE]\+?\d\d?", str(value)) else _not_a_flag(value)
+    )
+
+
 def _name_coupling(value: Any) -> Any:
     return CRITICAL_COUPLING if value == "critical" else value
 
 
-Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
+Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=1)]
 Positive = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, allow_inf_nan=False)]
 Fraction = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, lt=1)]
 

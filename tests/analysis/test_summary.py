@@ -26,4 +26,15 @@ def test_failed_runs_enter_no_summary_and_leave_a_gap():
 def test_the_threshold_is_the_first_width_that_fits():
     assert interpolation_threshold(RUNS) == 8
     assert interpolation_threshold(RUNS[RUNS.width < 8]) is None
-    assert interpolation_threshold(RUNS.assign(train_error=(RUNS.width < 16) * 0.2)) == 16
+    classified = RUNS.assign(train_error=(RUNS.width < 16) * 0.2, guessing_error=0.5)
+    assert interpolation_threshold(classified) == 16
+
+
+def test_guessing_the_common_class_is_no_interpolation():
+    rare = RUNS.assign(train_error=(RUNS.width < 16) * 0.006, guessing_error=0.006)
+    assert interpolation_threshold(rare) == 16
+
+
+def test_a_lone_survivor_makes_no_point_of_a_curve():
+    runs = RUNS.assign(status=["collapsed"] * 2 + ["ok", "collapsed"] + ["ok"] * 3)
+    assert spread(runs, "width", "train_loss").loc[2].isna().all()

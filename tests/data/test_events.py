@@ -160,3 +160,12 @@ def test_a_file_given_twice_is_refused(shards):
         Path(name).write_text(CLEAN)
     with pytest.raises(InputError, match="same content"):
         shards(kind="events", features="pt", classes={"s": "a.csv", "b": "copy.csv"})
+
+
+def test_categories_in_parquet(read):
+    table = pd.DataFrame(COLUMNS).astype({"pt": "category", "y": "category"})
+    table.assign(flavour=pd.Categorical(["e", "mu", "e"]), raw=b"x").to_parquet("a.parquet")
+    np.testing.assert_array_equal(read("a.parquet")[0], EXPECTED)
+    for name, problem in (("flavour", "'e' is not a number"), ("raw", "binary is not one number")):
+        with pytest.raises(InputError, match=f"column '{name}': {problem}"):
+            read("a.parquet", features=name)

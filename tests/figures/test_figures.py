@@ -5,9 +5,10 @@ from pypdf import PdfReader
 
 from redescent import store
 from redescent.analysis.tables import METRICS, read_tables, write_tables
-from redescent.figures import draw, general
+from redescent.figures import draw, general, nqs
 from redescent.planner import make_plan
 from redescent.runs import Record
+from redescent.trainer import evaluation_steps
 
 COMMON = {"width": [2, 8, 32], "seeds": 3}
 MLP = {**COMMON, "task": "classification", "dataset": "simulated_events4", "n_train": 64}
@@ -23,24 +24,26 @@ STUDIES = {
 def made_up(run, status):
     value = 1000 if status == "collapsed" else (1 + run.seed) / run.settings.width
     row = dict.fromkeys(METRICS[run.settings.task], None if status == "diverged" else value)
+    steps = evaluation_steps(9, run.settings.evaluations)
     return Record(
         identity=run.identity,
         status=status,
         n_params=run.settings.width**2,
         train_seconds=1,
         metrics=row,
-        curves=[{**row, "step": step, "epoch": step} for step in (1, 3, 9)],
+        curves=[{**row, "step": step, "epoch": step} for step in steps],
         provenance={},
     )
 
 
 @pytest.fixture
 def tabulate(bundled_config):
-    def plan_with_tables(study, status=lambda run: "ok"):
-        plan = make_plan({**bundled_config, "suites": {"demo": {"s": study}}})
-        for run in (run for job in plan.training["s"] for run in job.runs):
+    def plan_with_tables(study, status=lambda run: "ok", **others):
+        plan = make_plan({**bundled_config, "suites": {"demo": {"s": study, **others}}})
+        for run in (run for job in plan.jobs for run in job.runs):
             store.write(store.record(run.id), made_up(run, status(run)).model_dump_json())
-        write_tables(plan.tables["s"])
+        for table in plan.tables.values():
+            write_tables(table)
         return plan
 
     return plan_with_tables
@@ -91,3 +94,27 @@ def test_only_seeds_are_pooled(tabulate):
 def test_users_words_stay_text(tabulate):
     note = r"costs $5 or $\frac{ 50% _x^"
     assert note in text_of(tabulate({**STUDIES["nqs_3x3"], "note": note}).figures["s"])
+
+
+def test_studies_that_would_share_a_title_are_named(tabulate):
+    study = {**MLP, "figure": "hep_fig3_early_stopping"}
+    plan = tabulate(study, torch_default={**study, "init": "torch"})
+    assert "torch_default" in text_of(plan.figures["hep_fig3_early_stopping"])
+
+
+def test_a_study_has_one_colour_in_all_panels(tabulate):
+    study = STUDIES["nqs_3x3"]
+    plan = tabulate({**study, "coupling": [0.5, 1]}, deep={**study, "coupling": [1, 2], "depth": 4})
+    figure = nqs.across_the_transition([read_tables(t.folder) for t in plan.tables.values()])
+    lines = [line for axes in figure.axes for line in axes.lines if "SR" in line.get_label()]
+    looks = {line.get_label(): line.get_color() for line in lines}
+    assert list(looks) == ["invariant, SR, s", "invariant, SR, deep"]
+    assert len({(line.get_label(), line.get_color()) for line in lines}) == len({*looks.values()})
+
+
+def test_a_single_point_is_visible_on_a_sane_axis(tabulate):
+    plan = tabulate({**MLP, "width": 4, "evaluations": 1})
+    for axes in general.study_figure([read_tables(plan.tables["s"].folder)]).axes:
+        low, high = axes.get_xlim()
+        assert 2 < high / low < 100
+        assert any(line.get_marker() == "o" for line in axes.lines)

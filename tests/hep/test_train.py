@@ -24,7 +24,7 @@ def make(shards, bundled_config):
 def test_a_wide_mlp_interpolates_and_is_overconfident(make):
     settings = Classification(width=48, epochs=150, learning_rate=3e-3, **SMALL)
     found = fit(make(settings), settings.steps, 15).metrics
-    assert found["train_error"] == 0
+    assert (found["train_error"], found["guessing_error"]) == (0, 0.75)
     assert found["test_error"] < 0.65
     assert found["best_test_loss"] <= found["early_stopped_test_loss"] < np.log(4)
     assert found["scaled_test_loss"] < np.log(4) < found["test_loss"]

@@ -132,6 +132,22 @@ def test_results_of_other_settings_are_removed_and_nothing_else(project):
     assert len(project.records()) == 1
 
 
+def test_a_table_asked_for_by_name_goes_with_its_study(project):
+    project.snakemake("tables")
+    project.suite["twin"] = dict(project.study)
+    project.snakemake("results/mine/tables/twin/runs.csv")
+    del project.suite["twin"]
+    project.snakemake("tables")
+    assert [path.name for path in Path("results/mine/tables").iterdir()] == ["my study"]
+
+    # But a table that could not be made again stays.
+    Path("my signal.csv").unlink()
+    project.suite["other"] = {"task": "vmc", "width": 2}
+    project.config["studies"] = "other"
+    project.snakemake("data")
+    assert len(project.table()) == 1
+
+
 @pytest.mark.parametrize("vmc", [False, True])
 def test_one_job_per_width_and_seed_and_the_same_results_in_fewer(project, vmc):
     if vmc:

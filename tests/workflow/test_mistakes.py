@@ -26,6 +26,7 @@ import pytest
             "my study.n_train: the class 'signal' of the data set 'sample' has 100 events, and 101 "
             "are needed: 71 to train, 10 to validate and 20 to test. Lower `n_train`",
         ),
+        ("study", {"n_test": 1}, "my study.n_test: the class 'background' would get none"),
     ],
 )
 def test_a_mistake_gets_one_message_before_any_training(project, part, change, message):

@@ -23,6 +23,7 @@ METRICS = {
         "test_error",
         "scaled_test_loss",
         "temperature",
+        "guessing_error",
         "n_classes",
     ),
     "regression": (*_LEARNING, *_STOPPING, "baseline_test_loss"),

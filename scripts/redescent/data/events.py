@@ -14,6 +14,13 @@ from redescent.errors import InputError
 
 MAX_CLASSES = 1000
 _EMPTY_CELLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "null", "None"])
+_NUMERIC = (
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_decimal,
+    pa.types.is_boolean,
+    pa.types.is_null,
+)
 
 
 class _BadCell(Exception):
@@ -36,9 +43,11 @@ def _parse(text: pa.Array) -> pa.Array:
 
 def _numbers(column: pa.Array, selection: EventSelection) -> NDArray[np.float32]:
     """Single precision, with NaN wherever the config says that a value is missing."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         column = _parse(column)
-    elif pa.types.is_nested(column.type) or pa.types.is_temporal(column.type):
+    elif not any(is_kind(column.type) for is_kind in _NUMERIC):
         raise _BadCell(0, f"{column.type} is not one number per event. Choose another feature.")
     with np.errstate(over="ignore"):
         numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

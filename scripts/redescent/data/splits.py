@@ -109,8 +109,14 @@ def check_demand(demand: Demand) -> None:
     for settings in demand.points:
         assert isinstance(settings, Learning)
         for population, sizes in zip(classes, sizes_by_class(settings, classes), strict=True):
+            name = population.label or names[population.shard]
+            if 0 in sizes:
+                setting = f"n_{sizes._fields[sizes.index(0)]}"
+                raise InputError(
+                    f"{demand.setting}.{setting}: the class {name!r} would get none of these "
+                    f"{getattr(settings, setting):,} events. Raise `{setting}`."
+                )
             if (needed := population.needed(sizes)) > len(population.rows):
-                name = population.label or names[population.shard]
                 holder = f"the class {name!r} of " if name else ""
                 raise InputError(
                     f"{demand.setting}.n_train: {holder}the data set {data.name!r} has "

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from redescent import store
 from redescent.analysis.tables import Tables, read_tables
-from redescent.figures import elements, general, hep, nqs, schematics, style
+from redescent.figures import general, hep, nqs, schematics, style
+from redescent.figures.footer import add_footer, footer_text
 from redescent.specs import FigureSpec
 
 FIGURES: dict[str, Callable[[Sequence[Tables]], Figure]] = {
@@ -23,10 +24,10 @@ FIGURES: dict[str, Callable[[Sequence[Tables]], Figure]] = {
 
 def write_figure(spec: FigureSpec) -> None:
     studies = [read_tables(store.tables(spec.suite, study)) for study in spec.tables]
-    caption = elements.footer_text(spec.suite, studies)
+    caption = footer_text(spec.suite, studies)
     with mpl.rc_context(style.RC):
         figure = FIGURES.get(spec.name, general.study_figure)(studies)
-        elements.footer(figure, caption)
+        add_footer(figure, caption)
         for path in spec.files:
             with store.replacing(path) as scratch:
                 metadata = {"Title": spec.name, "Subject": caption}

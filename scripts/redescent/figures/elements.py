@@ -1,8 +1,7 @@
-"""What many panels share: curves with their spread, failed runs, sizes, and the footer."""
+"""What many panels share: curves with their spread, failed runs, and axes."""
 
 import string
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,39 +12,12 @@ from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from redescent.analysis.summary import interpolation_threshold, spread
-from redescent.analysis.tables import Tables
-from redescent.figures.style import GREY, LABELS, describe, literal
+from redescent.analysis.summary import enough_seeds, healthy, interpolation_threshold, spread
+from redescent.figures.style import GREY, LABELS
 
 # Errors reach the level of rounding, and even zero, which a logarithmic axis cannot show.
 FLOOR = 1e-15
 FAILURE_MARKERS = {"collapsed": "x", "diverged": "^"}
-
-
-def varying(runs: pd.DataFrame, studies: Iterable[Tables], *but: str) -> list[str]:
-    """The settings, besides the width, in which these runs differ."""
-    settings = dict.fromkeys(key for tables in studies for key in tables.study.swept)
-    keys = [key for key in settings if key not in ("width", *but)]
-    return [key for key in keys if runs[key].nunique() > 1]
-
-
-def groups(runs: pd.DataFrame, keys: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The runs with each combination of `keys`, and its name."""
-    if not keys:
-        yield "", runs
-        return
-    for values, rows in runs.groupby(list(keys), sort=False, dropna=False):
-        named = (describe(k, v) for k, v in zip(keys, values, strict=True) if pd.notna(v))
-        yield ", ".join(named), rows
-
-
-def sweeps(studies: Sequence[Tables]) -> list[tuple[str, pd.DataFrame, pd.DataFrame]]:
-    """The name, runs and curves of each sweep over the width: only seeds may be pooled."""
-    return [
-        (name, runs, tables.curves[tables.curves["run"].isin(runs["run"])])
-        for tables in studies
-        for name, runs in groups(tables.runs, varying(tables.runs, [tables]))
-    ]
 
 
 def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
@@ -56,8 +28,14 @@ def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
     (line,) = axes.plot(summary.index, summary["median"], **style)
     shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.16}
     axes.fill_between(summary.index, summary["low"], summary["high"], linewidth=0, **shade)
+    # A point with no neighbour has neither a line nor a band.
+    median = summary["median"]
+    alone = summary[median.notna() & median.shift(1).isna() & median.shift(-1).isna()]
+    if not alone.empty:
+        axes.vlines(alone.index, alone["low"], alone["high"], linewidth=5, **shade)
+        axes.plot(alone.index, alone["median"], "o", color=line.get_color())
     if len(summary) == 1:
-        axes.vlines(summary.index, summary["low"], summary["high"], linewidth=5, **shade)
+        axes.update_datalim([(summary.index[0] * factor, 1) for factor in (0.5, 2)], updatey=False)
     axes.set(xlabel=LABELS[x], ylabel=axes.get_ylabel() or LABELS.get(y, y))
 
 
@@ -70,18 +48,22 @@ def failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> Non
             heights, place = failed[y].clip(lower=FLOOR).to_numpy(), axes.transData
         else:
             heights, place = np.array([0.965]), axes.get_xaxis_transform()
-        axes.margins(y=0.1)
+        axes.margins(y=0.14)
         axes.plot(failed[x][: len(heights)], heights, marker, c=colour, transform=place, **style)
         point = (failed[x].iloc[0], heights.max())
         count = f"{len(failed)}/{(runs[x] == size).sum()}"
-        text = {"textcoords": "offset points", "fontsize": 6, "va": "center", "color": colour}
-        axes.annotate(count, point, (4, 0), xycoords=place, **text)
+        text = {"textcoords": "offset points", "fontsize": 6, "ha": "center", "color": colour}
+        offset = (0, 4) if status == "collapsed" else (0, -9)
+        axes.annotate(count, point, offset, xycoords=place, **text)
         axes.plot([], [], marker, color=GREY, label=f"{status} runs", **style)
 
 
 def by_size(axes: Axes, runs: pd.DataFrame, x: str, y: str, color: Any, **style: Any) -> None:
     band(axes, runs, x, y, color=color, **{"marker": "o", **style})
     failures(axes, runs, x, y, color)
+    if not (few := healthy(runs[~enough_seeds(runs, x)])).empty:
+        axes.plot(few[x], few[y].clip(lower=FLOOR), "+", color=color, markersize=4.5)
+        axes.plot([], [], "+", color=GREY, markersize=4.5, label="run where most seeds failed")
 
 
 def by_time(axes: Axes, curves: pd.DataFrame, x: str, y: str, widths: Sequence[int]) -> None:
@@ -163,27 +145,3 @@ def legend(owner: Axes | Figure, sources: Iterable[Axes] = (), **options: Any) -
         options = {"loc": "outside upper center", "ncols": min(len(labels), 4), **options}
     if labels:
         owner.legend([entries[label] for label in labels], labels, **options)
-
-
-def footer_text(suite: str, studies: Sequence[Tables]) -> str:
-    if not studies:
-        return f"Suite {suite}. A schematic: no data and no seeds."
-    seeds = sorted({tables.study.seeds for tables in studies})
-    credits = dict.fromkeys(tables.study.credit for tables in studies)
-    sentences = [f"Suite {suite}; {'; '.join(credits)}."]
-    if seeds == [1]:
-        sentences.append("1 seed.")
-    else:
-        sentences.append(f"Median and range of {' or '.join(map(str, seeds))} seeds.")
-    status = pd.concat(tables.runs["status"] for tables in studies)
-    if failed := [f"{n} {kind}" for kind in FAILURE_MARKERS if (n := (status == kind).sum())]:
-        sentences.append(f"Of {len(status)} runs, {' and '.join(failed)} (in no median).")
-    if any("sampling" in tables.runs.get("scored_by", pd.Series()).to_list() for tables in studies):
-        sentences.append("Energies of large lattices are sampled; see mc_energy_error in runs.csv.")
-    sentences += dict.fromkeys(tables.study.note for tables in studies if tables.study.note)
-    return " ".join(sentences)
-
-
-def footer(figure: Figure, text: str) -> None:
-    lines = textwrap.fill(text, round(23 * figure.get_figwidth()))
-    figure.text(0.01, -0.005, literal(lines), va="top", fontsize=7, color=GREY)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from redescent.analysis.tables import Tables
 from redescent.figures import elements, hep, nqs
 from redescent.figures.style import literal, panels
+from redescent.figures.sweeps import sweeps
 
 # More rows than this make a picture that no program opens.
 MAX_ROWS = 24
@@ -14,16 +15,17 @@ MAX_ROWS = 24
 
 def study_figure(studies: Sequence[Tables]) -> Figure:
     (tables,) = studies
-    sweeps = elements.sweeps(studies)
-    shown = sweeps[:MAX_ROWS]
+    every = sweeps(studies, lambda _: literal(tables.study.name), separator=": ")
+    shown = every[:MAX_ROWS]
+    methods = nqs.methods(studies) if tables.task == "vmc" else []
     figure, grid = panels(len(shown), 3, 2.3 + 0.6 / len(shown))
     for i, (name, runs, curves) in enumerate(shown):
         first, second, training = grid[i]
         widths = elements.some_widths(runs, 4)
         if tables.task == "vmc":
-            energy, state, *_ = *nqs.measured(runs), "gauss_violation"
-            nqs.by_parameters(first, studies, runs, energy)
-            nqs.by_parameters(second, studies, runs, state)
+            energy, state = nqs.measured(runs)
+            nqs.by_parameters(first, methods, runs, energy)
+            nqs.by_parameters(second, methods, runs, state)
             training.set_yscale(first.get_yscale())
             elements.by_time(
                 training, curves, "step", energy if energy in curves else "energy", widths
@@ -39,8 +41,8 @@ def study_figure(studies: Sequence[Tables]) -> Figure:
         elements.legend(training)
         for j, axes in enumerate(grid[i]):
             elements.title(axes, 3 * i + j)
-        elements.title(first, 3 * i, literal(tables.study.name) + (f": {name}" if name else ""))
+        elements.title(first, 3 * i, name)
     elements.legend(figure, grid[:, 0], ncols=3)
-    if len(shown) < len(sweeps):
-        figure.supxlabel(f"The first {len(shown)} of {len(sweeps)} sweeps; the tables hold all.")
+    if len(shown) < len(every):
+        figure.supxlabel(f"The first {len(shown)} of {len(every)} sweeps; the tables hold all.")
     return figure

@@ -12,6 +12,7 @@ from redescent.analysis.summary import INTERPOLATION_LIMIT, healthy, spread
 from redescent.analysis.tables import Tables
 from redescent.figures import elements
 from redescent.figures.style import BLUE, GREEN, GREY, LABELS, ORANGE, VERMILION, describe, panels
+from redescent.figures.sweeps import sweeps
 
 
 def _edges(centres: pd.Index) -> np.typing.NDArray[np.float64]:
@@ -101,33 +102,40 @@ def _after_first_epoch(curves: pd.DataFrame) -> pd.DataFrame:
     return later if later["epoch"].nunique() > 1 else curves
 
 
-def _events(runs: pd.DataFrame, name: str) -> str:
+def _jets(runs: pd.DataFrame) -> str:
+    return f"Training on {runs['n_train'].iloc[0]:,} jets"
+
+
+def _events(runs: pd.DataFrame) -> str:
     first = runs.iloc[0]
     classes = f" in {runs['n_classes'].max():.0f} classes" if runs["n_classes"].any() else ""
-    return f"{first['depth']} layers, {first['n_train']:,} events{classes}\n{name}".strip()
+    return f"{first['depth']} layers, {first['n_train']:,} events{classes}"
+
+
+def _prior(runs: pd.DataFrame) -> str:
+    return f"{describe('balanced', runs['balanced'].iloc[0]).capitalize()}: {_events(runs)}"
 
 
 def jet_pt(studies: Sequence[Tables]) -> Figure:
-    sweeps = elements.sweeps(studies)
-    figure, grid = panels(2 * len(sweeps), 2, 2.85)
-    for i, (name, runs, all_curves) in enumerate(sweeps):
+    shown = sweeps(studies, _jets, ["n_train"])
+    figure, grid = panels(2 * len(shown), 2, 2.85)
+    for i, (name, runs, all_curves) in enumerate(shown):
         train, test, by_epoch, by_width = grid[2 * i : 2 * i + 2].flat
         curves = _after_first_epoch(all_curves)
         _heat_map(train, runs, curves, "train_loss")
         _heat_map(test, runs, curves, "test_loss")
         _slices(by_epoch, runs, curves)
         losses_by_width(by_width, runs)
-        jets = f"Training on {runs['n_train'].iloc[0]:,} jets {name}"
-        for j, text in enumerate([jets, "Test", "Epoch-wise", "Model-wise"]):
+        for j, text in enumerate([name, "Test", "Epoch-wise", "Model-wise"]):
             elements.title(grid.flat[4 * i + j], 4 * i + j, text)
     elements.legend(figure, [*grid[::2, 0], *grid[1::2, 1]], ncols=3)
     return figure
 
 
 def class_prior(studies: Sequence[Tables]) -> Figure:
-    sweeps = elements.sweeps(studies)
-    figure, grid = panels(2, len(sweeps), 2.4, sharex="col")
-    for i, (name, runs, curves) in enumerate(sweeps):
+    shown = sweeps(studies, _prior, ["balanced", "depth", "n_train"])
+    figure, grid = panels(2, len(shown), 2.4, sharex="col")
+    for i, (name, runs, curves) in enumerate(shown):
         loss, error = grid[:, i]
         widths = elements.some_widths(runs, 5)
         loss_by_epoch(loss, curves, widths, "test_loss")
@@ -138,16 +146,15 @@ def class_prior(studies: Sequence[Tables]) -> Figure:
             line.set_label(names.get(line.get_label(), line.get_label()))
         elements.legend(loss)
         loss.set_xlabel("")
-        prior = describe("balanced", runs["balanced"].iloc[0]).capitalize()
-        elements.title(loss, i, f"{prior}: {_events(runs, name)}")
-        elements.title(error, len(sweeps) + i)
+        elements.title(loss, i, name)
+        elements.title(error, len(shown) + i)
     return figure
 
 
 def early_stopping(studies: Sequence[Tables]) -> Figure:
-    sweeps = elements.sweeps(studies)
-    figure, grid = panels(3, len(sweeps), 2.15, height_ratios=[1.5, 1, 1])
-    for i, (name, runs, _) in enumerate(sweeps):
+    shown = sweeps(studies, _events, ["depth", "n_train"])
+    figure, grid = panels(3, len(shown), 2.15, height_ratios=[1.5, 1, 1])
+    for i, (name, runs, _) in enumerate(shown):
         losses, stopped, errors = grid[:, i]
         losses_by_width(losses, runs)
         stopped.set_ylabel("Early-stopped test loss")
@@ -159,7 +166,7 @@ def early_stopping(studies: Sequence[Tables]) -> Figure:
             elements.width_axis(axes, runs, parameters=False)
         for axes in (losses, stopped):
             axes.set_xlabel("")
-        for row, text in enumerate([_events(runs, name), "", ""]):
-            elements.title(grid[row, i], row * len(sweeps) + i, text)
+        for row, text in enumerate([name, "", ""]):
+            elements.title(grid[row, i], row * len(shown) + i, text)
     elements.legend(figure, grid.flat, ncols=3)
     return figure

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,48 +10,63 @@ from matplotlib.figure import Figure
 
 from redescent.analysis.tables import Tables
 from redescent.figures import elements
-from redescent.figures.style import BLUE, COLOURS, GREY, VERMILION, literal, panels
+from redescent.figures.style import BLUE, COLOURS, GREY, VERMILION, panels
+from redescent.figures.sweeps import groups, sweeps
+
+Method = tuple[pd.DataFrame, dict[str, Any]]
 
 NETWORK_COLOURS = {"invariant": BLUE, "dense": VERMILION}
 OPTIMIZER_LINES = {"sr": ("-", "o"), "sgd": ("--", "s"), "adam": ("-.", "D")}
+SYSTEM = ("lattice", "coupling")
+METHOD = ("network", "optimizer")
+# A Hilbert dimension further than this beyond the largest network would squeeze the curves.
+REACH = 1000
 
 
-def measured(runs: pd.DataFrame) -> list[str]:
-    """What can be shown: the largest lattices have no exact state to compare with."""
+def measured(runs: pd.DataFrame) -> tuple[str, str]:
+    """The best measures of the energy and of the state: large lattices have no exact ones."""
     finished = runs[runs["status"] != "diverged"]
-    energy = "relative_error" if finished["relative_error"].notna().all() else "energy"
-    return [energy, *(["infidelity"] if finished["infidelity"].notna().any() else [])]
+    return (
+        "relative_error" if finished["relative_error"].notna().all() else "energy",
+        "infidelity" if finished["infidelity"].notna().all() else "gauss_violation",
+    )
 
 
-def _hilbert_dimensions(axes: Axes, size: int) -> None:
+def _hilbert_dimensions(axes: Axes, runs: pd.DataFrame) -> None:
+    size = int(runs["lattice"].iloc[0])
     for exponent, line, space in (
         (size**2 - 1, ":", "gauge-invariant states"),
         (2 * size**2, (0, (6, 2)), "link states"),
     ):
         label = f"$2^{{{exponent}}}$ {space}"
-        axes.axvline(2**exponent, color=GREY, linestyle=line, linewidth=0.8, label=label)
+        if 2**exponent < REACH * runs["n_params"].max():
+            axes.axvline(2**exponent, color=GREY, linestyle=line, linewidth=0.8, label=label)
+        else:
+            axes.plot([], [], " ", color=GREY, label=f"{label}: off the scale")
 
 
-def by_parameters(axes: Axes, studies: Sequence[Tables], system: pd.DataFrame, y: str) -> None:
-    """The runs `system`, of one lattice and coupling: a curve for each way to train."""
-    axes.set(xscale="log", yscale="linear" if y == "energy" else "log")
+def methods(studies: Sequence[Tables]) -> list[Method]:
+    """The runs of each way to train, with a look that is the same in every panel."""
+    found: list[Method] = []
+    used = set()
     spare = itertools.cycle(COLOURS[2:])
-    used: set[tuple[str, str]] = set()
-    for tables in studies:
-        of_study = tables.runs[tables.runs["run"].isin(system["run"])]
-        for method, by_method in elements.groups(of_study, ["network", "optimizer"]):
-            for rest, runs in elements.groups(by_method, elements.varying(by_method, [tables])):
-                look = network, optimizer = runs["network"].iloc[0], runs["optimizer"].iloc[0]
-                # A further curve of one network and optimiser needs its own colour and name.
-                colour = next(spare) if look in used else NETWORK_COLOURS[network]
-                rest = rest or (literal(tables.study.name) if look in used else "")
-                used.add(look)
-                line, marker = OPTIMIZER_LINES[optimizer]
-                label = f"{method}, {rest}" if rest else method
-                elements.by_size(
-                    axes, runs, "n_params", y, colour, linestyle=line, marker=marker, label=label
-                )
-    _hilbert_dimensions(axes, system["lattice"].iloc[0])
+    named = sweeps(studies, lambda runs: next(groups(runs, METHOD))[0], METHOD, SYSTEM, ", ")
+    for name, runs, _ in named:
+        network, optimizer = runs.iloc[0][list(METHOD)]
+        colour = next(spare) if (network, optimizer) in used else NETWORK_COLOURS[network]
+        used.add((network, optimizer))
+        line, marker = OPTIMIZER_LINES[optimizer]
+        found.append((runs, {"color": colour, "linestyle": line, "marker": marker, "label": name}))
+    return found
+
+
+def by_parameters(axes: Axes, curves: Sequence[Method], system: pd.DataFrame, y: str) -> None:
+    """A curve for each method among the runs `system`, which have one lattice and coupling."""
+    axes.set(xscale="log", yscale="linear" if y == "energy" else "log")
+    for all_runs, look in curves:
+        if not (runs := all_runs[all_runs["run"].isin(system["run"])]).empty:
+            elements.by_size(axes, runs, "n_params", y, **look)
+    _hilbert_dimensions(axes, system)
     low, high = axes.get_ylim()
     if y != "energy" and high < 4 * low:
         # Differences in the third digit, or in rounding, must not fill the panel.
@@ -59,35 +75,32 @@ def by_parameters(axes: Axes, studies: Sequence[Tables], system: pd.DataFrame, y
 
 
 def _systems(studies: Sequence[Tables]) -> list[tuple[str, pd.DataFrame]]:
-    runs = pd.concat(tables.runs for tables in studies).sort_values(["lattice", "coupling"])
-    return list(elements.groups(runs, ["lattice", "coupling"]))
+    runs = pd.concat(tables.runs for tables in studies).sort_values(list(SYSTEM))
+    return list(groups(runs, SYSTEM))
 
 
 def small_lattice(studies: Sequence[Tables]) -> Figure:
     """A row for each lattice and coupling. A good energy can hide a wrong state, so all three."""
-    systems = _systems(studies)
-    metrics = [*measured(pd.concat(runs for _, runs in systems)), "gauss_violation"]
-    figure, grid = panels(len(systems), len(metrics), 2.4 + 0.6 / len(systems))
-    cells = itertools.product(systems, metrics)
-    for i, (axes, ((name, runs), y)) in enumerate(zip(grid.flat, cells, strict=True)):
-        by_parameters(axes, studies, runs, y)
-        elements.title(axes, i, name)
+    systems, curves = _systems(studies), methods(studies)
+    figure, grid = panels(len(systems), 3, 2.4 + 0.6 / len(systems))
+    for row, (name, runs) in enumerate(systems):
+        metrics = dict.fromkeys([*measured(runs), "gauss_violation"])
+        for column, y in enumerate(metrics):
+            by_parameters(grid[row, column], curves, runs, y)
+            elements.title(grid[row, column], 3 * row + column, name)
+        grid[row, 2].set_visible(len(metrics) == 3)
     elements.legend(figure, grid.flat)
     return figure
 
 
 def across_the_transition(studies: Sequence[Tables]) -> Figure:
-    """A column for each coupling."""
-    systems = _systems(studies)
-    metrics = measured(pd.concat(runs for _, runs in systems))
-    figure, grid = panels(len(metrics), len(systems), 2.6, sharex=True)
-    cells = itertools.product(metrics, systems)
-    for i, (axes, (y, (name, runs))) in enumerate(zip(grid.flat, cells, strict=True)):
-        by_parameters(axes, studies, runs, y)
-        elements.title(axes, i, name if y == metrics[0] else "")
-        if i % len(systems):
-            axes.set_ylabel("")
-        if y != metrics[-1]:
-            axes.set_xlabel("")
+    """A column for each lattice and coupling, with the energy above and the state below."""
+    systems, curves = _systems(studies), methods(studies)
+    figure, grid = panels(2, len(systems), 2.6, sharex="col")
+    for column, (name, runs) in enumerate(systems):
+        for row, y in enumerate(measured(runs)):
+            by_parameters(grid[row, column], curves, runs, y)
+            elements.title(grid[row, column], row * len(systems) + column, "" if row else name)
+        grid[0, column].set_xlabel("")
     elements.legend(figure, grid.flat)
     return figure

@@ -114,7 +114,8 @@ class EventClassifier(Learner):
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
         status, summary = super().summarise(curves)
-        return status, {**summary, "n_classes": self.n_classes}
+        guessing = 1 - self.labels[TRAIN].bincount().max().item() / self.settings.n_train
+        return status, {**summary, "guessing_error": guessing, "n_classes": self.n_classes}
 
 
 class JetRegressor(Learner):
