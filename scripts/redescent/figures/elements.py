@@ -114,7 +114,7 @@ def width_axis(axes: Axes, runs: pd.DataFrame, parameters: bool = True) -> None:
 def plain_ticks(axes: Axes) -> None:
     """Plain numbers on a short logarithmic axis. Call it once the curves are drawn."""
     low, high = axes.get_ylim()
-    if axes.get_yscale() == "log" and 1e-3 < low < high < 100 * low:
+    if axes.get_yscale() == "log" and 2e-4 < low < high < 100 * low:
         steps = (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 4, 5, 6, 8)
         locator = ticker.LogLocator(subs=steps) if high / low > 2.5 else ticker.MaxNLocator(5)
         axes.yaxis.set(major_locator=locator, major_formatter="{x:g}")

@@ -39,9 +39,7 @@ def study_figure(studies: Sequence[Tables]) -> Figure:
                 hep.loss_by_epoch(second, curves, widths, "train_loss")
             hep.loss_by_epoch(training, curves, widths, "test_loss")
         elements.legend(training)
-        for j, axes in enumerate(grid[i]):
-            elements.title(axes, 3 * i + j)
-        elements.title(first, 3 * i, name)
+        elements.title(first, i, name)
     elements.legend(figure, grid[:, 0], ncols=3)
     if len(shown) < len(every):
         figure.supxlabel(f"The first {len(shown)} of {len(every)} sweeps; the tables hold all.")
