@@ -127,6 +127,11 @@ class Data(Strict):
     credit: str
     sources: tuple[Source, ...]
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Those that the config names. A label column shows its own only when it is read."""
+        return tuple(source.class_name for source in self.sources if source.class_name)
+
 
 def locate(file: str) -> Path:
     if file.startswith(BUNDLED):

@@ -76,6 +76,7 @@ def _tables(config: Config, grids: Mapping[str, _Grid]) -> dict[str, TableSpec]:
             suite=config.suite,
             name=name,
             dataset=grid.study.layout.dataset,
+            classes=grid.data.classes if grid.data else (),
             credit=grid.data.credit if grid.data else NO_DATA_CREDIT,
             note=grid.study.layout.note,
             swept=grid.swept,

@@ -52,6 +52,7 @@ class Record(BaseModel):
     identity: dict[str, Any]
     status: Status
     n_params: int
+    train_counts: list[int]
     train_seconds: float
     metrics: dict[str, int | float | str | None]
     curves: list[dict[str, int | float | None]]

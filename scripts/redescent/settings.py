@@ -43,6 +43,7 @@ class Learning(Strict):
 
     width: Count
     n_train: Annotated[Count, Field(ge=2)]
+    n_train_is_ceiling: bool = False
     n_validation: Count = 1000
     n_test: Count = 4000
     epochs: Count = 1000

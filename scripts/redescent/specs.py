@@ -139,6 +139,7 @@ class TableSpec(Product):
     format: int = 1
     name: str
     dataset: str | None
+    classes: tuple[str, ...]
     credit: str
     note: str | None
     swept: tuple[str, ...]

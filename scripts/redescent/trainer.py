@@ -17,6 +17,9 @@ class Trainer(Protocol):
 
     n_params: int
     device_name: str
+    # Under a ceiling on `n_train` only the data tell these. VMC has no classes.
+    steps: int
+    train_counts: list[int]
 
     def advance(self, start: int, stop: int) -> None:
         """Take the steps from `start` up to `stop`."""

@@ -49,11 +49,12 @@ def _provenance(run: Run, trainer: Trainer) -> dict[str, str]:
 
 def train(run: Run, device: Device) -> Record:
     trainer = make_trainer(run, device)
-    outcome = fit(trainer, run.settings.steps, run.settings.evaluations)
+    outcome = fit(trainer, trainer.steps, run.settings.evaluations)
     return Record(
         identity=run.identity,
         status=outcome.status,
         n_params=trainer.n_params,
+        train_counts=trainer.train_counts,
         train_seconds=round(outcome.seconds, 3),
         metrics=outcome.metrics,
         curves=outcome.curves,

@@ -109,3 +109,19 @@ def test_jets_keep_their_own_tracks_and_target(shards):
     ):
         log = np.log(raw.astype(float))
         np.testing.assert_allclose(drawn, (log - log.mean()) / log.std(), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("balanced", "n_train", "expected"),
+    [
+        (True, 40, [[20, 20], [10, 10], [30, 30]]),
+        # The classes have 300 and 100 events. Of the 400 wanted, the first gives its half.
+        (True, 320, [[160, 73], [13, 7], [40, 20]]),
+        (False, 10**9, [[240, 80], [15, 5], [45, 15]]),
+    ],
+)
+def test_a_ceiling_takes_what_there_is_and_repeats_nothing(by_file, balanced, n_train, expected):
+    sizes = {**SIZES, "n_train": n_train, "n_train_is_ceiling": True}
+    splits, _ = draw_events(Classification(**sizes, balanced=balanced), 0, by_file)
+    assert [list(np.bincount(split.labels)) for split in splits] == expected
+    assert len({serial for split in splits for serial in split.features[:, 0]}) == np.sum(expected)

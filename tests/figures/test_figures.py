@@ -29,6 +29,7 @@ def made_up(run, status):
         identity=run.identity,
         status=status,
         n_params=run.settings.width**2,
+        train_counts={"vmc": [], "regression": [64]}.get(run.settings.task, [16, 16, 16, 9]),
         train_seconds=1,
         metrics=row,
         curves=[{**row, "step": step, "epoch": step} for step in steps],
@@ -118,3 +119,11 @@ def test_a_single_point_is_visible_on_a_sane_axis(tabulate):
         low, high = axes.get_xlim()
         assert 2 < high / low < 100
         assert any(line.get_marker() == "o" for line in axes.lines)
+
+
+def test_tables_and_figures_give_the_true_counts(tabulate):
+    plan = tabulate({**MLP, "figure": "hep_fig2_class_prior"}, some_fail)
+    runs = read_tables(plan.tables["s"].folder).runs
+    assert set(runs.n_train_by_class) == {"16 Signal; 16 st; 16 ttbar; 9 W"}
+    assert "57 events in 4 classes" in text_of(plan.figures["hep_fig2_class_prior"])
+    assert "57 of the 64 asked for training, 9 in the rarest class" in text_of(plan.figures["s"])

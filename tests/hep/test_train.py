@@ -101,3 +101,11 @@ def test_the_two_rules_of_early_stopping():
         "best_test_loss": 0.5,
         "best_epoch": 1,
     }
+
+
+@pytest.mark.parametrize("task", [Classification, Regression])
+def test_an_epoch_under_a_ceiling_is_one_pass_over_what_there_is(make, task):
+    trainer = make(task(width=2, epochs=2, n_train=10**9, n_train_is_ceiling=True, batch_size=5000))
+    assert 10_000 < sum(trainer.train_counts) <= 29_000
+    assert trainer.steps == 2 * -(-sum(trainer.train_counts) // 5000)
+    assert fit(trainer, trainer.steps, 1).curves[-1]["epoch"] == 2

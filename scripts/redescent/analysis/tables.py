@@ -1,6 +1,8 @@
 """Writes a study's runs.csv and curves.csv, and reads them back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -24,7 +26,6 @@ METRICS = {
         "scaled_test_loss",
         "temperature",
         "guessing_error",
-        "n_classes",
     ),
     "regression": (*_LEARNING, *_STOPPING, "baseline_test_loss"),
     "vmc": (
@@ -52,6 +53,19 @@ class Tables:
         return str(self.runs["task"].iloc[0])
 
 
+def _training_set(counts: Sequence[int], classes: Sequence[str]) -> dict[str, int | str]:
+    if len(counts) < 2:
+        return {"n_train_used": counts[0]} if counts else {}
+    # The count comes first, so that a spreadsheet never takes a class's name for a formula.
+    named = (f"{n} {name}".strip() for n, name in zip_longest(counts, classes, fillvalue=""))
+    return {
+        "n_train_used": sum(counts),
+        "n_train_by_class": "; ".join(named),
+        "n_train_rarest": min(counts),
+        "n_classes": len(counts),
+    }
+
+
 def aggregate(study: TableSpec) -> Tables:
     runs, curves = [], []
     for run_id in study.runs:
@@ -65,6 +79,7 @@ def aggregate(study: TableSpec) -> Tables:
                 "task": settings["task"],
                 **{key: settings.get(key) for key in TASKS[settings["task"]].model_fields},
                 **outcome,
+                **_training_set(record.train_counts, study.classes),
                 "train_seconds": record.train_seconds,
                 **{name: record.metrics.get(name) for name in METRICS[settings["task"]]},
             }

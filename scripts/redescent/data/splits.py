@@ -52,6 +52,11 @@ class Population:
     def needed(self, sizes: Sizes) -> int:
         return self._starts(sizes)[1] + sizes.train
 
+    def capped(self, sizes: Sizes) -> Sizes:
+        """With no more training rows than the other two sets leave, but at least one."""
+        left = len(self.rows) - self._starts(sizes)[1]
+        return sizes._replace(train=min(sizes.train, max(left, 1)))
+
     def split(self, sizes: Sizes, rng: np.random.Generator) -> tuple[Rows, Rows, Rows]:
         """All seeds share the validation and test rows; each draws its own from the rest."""
         validation, pool = self._starts(sizes)
@@ -89,11 +94,22 @@ def apportion(total: int, weights: Sequence[int]) -> list[int]:
 
 
 def sizes_by_class(settings: Learning, classes: Sequence[Population]) -> list[Sizes]:
-    """All three sets follow the same prior: equal shares, or those of the files."""
-    balanced = isinstance(settings, Classification) and settings.balanced
-    prior = [1 if balanced else len(population.rows) for population in classes]
-    totals = (settings.n_train, settings.n_validation, settings.n_test)
-    return [Sizes(*shares) for shares in zip(*(apportion(n, prior) for n in totals), strict=True)]
+    """All three sets follow the same prior: equal shares, or those of the files.
+
+    Under a ceiling a short class gives all that it has, and is as rare in each of the three.
+    """
+    prior = held_out_prior = [len(population.rows) for population in classes]
+    if isinstance(settings, Classification) and settings.balanced:
+        share = -(-(settings.n_train + settings.n_validation + settings.n_test) // len(classes))
+        held_out_prior = [min(n, share) if settings.n_train_is_ceiling else 1 for n in prior]
+        prior = [1] * len(classes)
+    sizes = map(
+        Sizes,
+        apportion(settings.n_train, prior),
+        apportion(settings.n_validation, held_out_prior),
+        apportion(settings.n_test, held_out_prior),
+    )
+    return list(map(Population.capped, classes, sizes) if settings.n_train_is_ceiling else sizes)
 
 
 def check_demand(demand: Demand) -> None:

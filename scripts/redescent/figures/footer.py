@@ -1,7 +1,7 @@
 """The line under every figure that says what it shows."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -9,6 +9,15 @@ from matplotlib.figure import Figure
 from redescent.analysis.tables import Tables
 from redescent.figures.elements import FAILURE_MARKERS
 from redescent.figures.style import GREY, literal
+
+
+def _shortfalls(tables: Tables) -> Iterator[str]:
+    if "n_train_used" not in tables.runs:
+        return
+    for _, run in tables.runs.query("n_train_used < n_train").iterrows():
+        had = f"The data hold {run.n_train_used:,} of the {run.n_train:,} asked for training"
+        rarest = f", {run.n_train_rarest:,} in the rarest class" if "n_train_rarest" in run else ""
+        yield f"{had}{rarest}."
 
 
 def footer_text(suite: str, studies: Sequence[Tables]) -> str:
@@ -26,6 +35,7 @@ def footer_text(suite: str, studies: Sequence[Tables]) -> str:
         sentences.append(f"Of {len(status)} runs, {' and '.join(failed)} (in no median).")
     if any("sampling" in tables.runs.get("scored_by", pd.Series()).to_list() for tables in studies):
         sentences.append("Energies of large lattices are sampled; see mc_energy_error in runs.csv.")
+    sentences += dict.fromkeys(text for tables in studies for text in _shortfalls(tables))
     sentences += dict.fromkeys(tables.study.note for tables in studies if tables.study.note)
     return " ".join(sentences)
 

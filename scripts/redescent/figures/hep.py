@@ -103,13 +103,12 @@ def _after_first_epoch(curves: pd.DataFrame) -> pd.DataFrame:
 
 
 def _jets(runs: pd.DataFrame) -> str:
-    return f"Training on {runs['n_train'].iloc[0]:,} jets"
+    return f"Training on {runs['n_train_used'].iloc[0]:,} jets"
 
 
 def _events(runs: pd.DataFrame) -> str:
     first = runs.iloc[0]
-    classes = f" in {runs['n_classes'].max():.0f} classes" if runs["n_classes"].any() else ""
-    return f"{first['depth']} layers, {first['n_train']:,} events{classes}"
+    return f"{first.depth} layers, {first.n_train_used:,} events in {first.n_classes} classes"
 
 
 def _prior(runs: pd.DataFrame) -> str:

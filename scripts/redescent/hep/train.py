@@ -29,9 +29,17 @@ DEAD_SPREAD = 1e-4
 
 class Learner(ABC):
     def __init__(
-        self, settings: Learning, seed: int, network: nn.Module, device: torch.device
+        self,
+        settings: Learning,
+        seed: int,
+        network: nn.Module,
+        train_counts: list[int],
+        device: torch.device,
     ) -> None:
+        # An epoch is one pass over what was drawn, which a ceiling may have cut short.
+        settings = settings.model_copy(update={"n_train": sum(train_counts)})
         self.settings, self.seed, self.device = settings, seed, device
+        self.steps, self.train_counts = settings.steps, train_counts
         self.adam = Adam(network.to(device))
         self.n_params = len(self.adam.weights)
         self.device_name = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
@@ -90,7 +98,8 @@ class EventClassifier(Learner):
     ) -> None:
         splits, self.n_classes = draw_events(settings, seed, shards)
         self.network = Mlp(settings, splits[TRAIN].features.shape[1], self.n_classes)
-        super().__init__(settings, seed, self.network, device)
+        counts = np.bincount(splits[TRAIN].labels).tolist()
+        super().__init__(settings, seed, self.network, counts, device)
         self.features = [self._resident(split.features) for split in splits]
         self.labels = [self._resident(split.labels) for split in splits]
         self.one_hot = torch.eye(self.n_classes, device=device)
@@ -114,8 +123,8 @@ class EventClassifier(Learner):
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
         status, summary = super().summarise(curves)
-        guessing = 1 - self.labels[TRAIN].bincount().max().item() / self.settings.n_train
-        return status, {**summary, "guessing_error": guessing, "n_classes": self.n_classes}
+        guessing = 1 - max(self.train_counts) / self.settings.n_train
+        return status, {**summary, "guessing_error": guessing}
 
 
 class JetRegressor(Learner):
@@ -124,7 +133,7 @@ class JetRegressor(Learner):
     ) -> None:
         self.jets = draw_jets(settings, seed, shards)
         self.network = Transformer(settings, self.jets[TRAIN].tracks.shape[1])
-        super().__init__(settings, seed, self.network, device)
+        super().__init__(settings, seed, self.network, [len(self.jets[TRAIN].target)], device)
         self.tracks = [self._resident(jets.tracks) for jets in self.jets]
         self.targets = [self._resident(jets.target) for jets in self.jets]
         self.starts = [np.cumsum(jets.n_tracks) - jets.n_tracks for jets in self.jets]

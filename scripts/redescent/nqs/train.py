@@ -64,6 +64,8 @@ class VmcTrainer:
     def __init__(self, settings: Vmc, seed: int, device: Device) -> None:
         self.device_name = start_jax(device)
         self.settings, self.seed = settings, seed
+        self.steps = settings.steps
+        self.train_counts: list[int] = []
         self.basis = basis_of(settings.network, settings.lattice)
         rng = np.random.default_rng(seed)
         parameters = initial_parameters(rng, self.basis.n_bits, settings.width, settings.depth)
