@@ -33,6 +33,58 @@ datasets:
       Higgs: [bundled:Higgs.root]
       ttH: [bundled:ttH.root]
 
+  # ATLAS open data, from the portal. docs/open-data.md tells how to use a copy that you have.
+  jetset:
+    kind: jets
+    credit: ATLAS open data (JetSet)
+    record: 93940
+    files: [mc-flavtag-ttbar-small.h5]
+
+  wh1lbb4: &wh1lbb
+    <<: *one_lepton
+    credit: ATLAS open data (Wh1Lbb)
+    record: 28100
+    # One stray value among 13 million events must not end a day's download.
+    missing: [-99, .nan, .inf, -.inf]
+    classes: &four_indexes
+      Signal: Wh_24_01_28_Signal_samples_root_file_index.json
+      st: Wh_24_01_28_st_samples_root_file_index.json
+      ttbar: Wh_24_01_28_ttbar_samples_root_file_index.json
+      W: Wh_24_01_28_W_samples_root_file_index.json
+
+  wh1lbb15:
+    <<: *wh1lbb
+    classes:
+      <<: *four_indexes
+      Z: Wh_24_01_28_Z_samples_root_file_index.json
+      WW: Wh_24_01_28_WW_samples_root_file_index.json
+      ZW: Wh_24_01_28_ZW_samples_root_file_index.json
+      ZZ: Wh_24_01_28_ZZ_samples_root_file_index.json
+      Higgs: Wh_24_01_28_Higgs_samples_root_file_index.json
+      ttH: Wh_24_01_28_ttH_samples_root_file_index.json
+      ttW: Wh_24_01_28_ttW_samples_root_file_index.json
+      ttZ: Wh_24_01_28_ttZ_samples_root_file_index.json
+      triboson: Wh_24_01_28_triboson_samples_root_file_index.json
+      ttbar_allhad: Wh_24_01_28_ttbar_allhad_samples_root_file_index.json
+      other: Wh_24_01_28_other_samples_root_file_index.json
+
+  higgsml:
+    kind: events
+    credit: ATLAS open data (Higgs challenge 2014)
+    record: 328
+    files: [atlas-higgs-challenge-2014-v2.csv.gz]
+    label: Label
+    missing: -999
+    features: [
+      DER_mass_MMC, DER_mass_transverse_met_lep, DER_mass_vis, DER_pt_h, DER_deltaeta_jet_jet,
+      DER_mass_jet_jet, DER_prodeta_jet_jet, DER_deltar_tau_lep, DER_pt_tot, DER_sum_pt,
+      DER_pt_ratio_lep_tau, DER_met_phi_centrality, DER_lep_eta_centrality,
+      PRI_tau_pt, PRI_tau_eta, PRI_tau_phi, PRI_lep_pt, PRI_lep_eta, PRI_lep_phi,
+      PRI_met, PRI_met_phi, PRI_met_sumet, PRI_jet_num,
+      PRI_jet_leading_pt, PRI_jet_leading_eta, PRI_jet_leading_phi,
+      PRI_jet_subleading_pt, PRI_jet_subleading_eta, PRI_jet_subleading_phi, PRI_jet_all_pt,
+    ]
+
 suites:
   # Miniatures for a laptop. docs/reproduction.md says how their settings were chosen.
   demo:
@@ -119,6 +171,93 @@ suites:
       samples: 512
       steps: 200
       evaluations: 8
+
+  # Both documents at their stated size. docs/reproduction.md has the reason for each choice.
+  paper:
+    jet_pt:
+      <<: &full_size
+        n_train_is_ceiling: true
+        evaluations: 100
+        seeds: 5
+      task: regression
+      figure: hep_fig1_jet_pt
+      dataset: jetset
+      n_train: 40_000
+      n_validation: 10_000
+      n_test: 50_000
+      width: [4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256, 512, 1024, 2048]
+      epochs: 4000
+
+    prior_balanced: &full_prior
+      <<: *full_size
+      task: classification
+      figure: hep_fig2_class_prior
+      dataset: wh1lbb4
+      n_train: 800_000
+      n_validation: 40_000
+      n_test: 120_000
+      width: [256, 1024, 2048]
+      epochs: 500
+    prior_natural:
+      <<: *full_prior
+      balanced: false
+      n_train: 7_000_000
+
+    mlp_shallow: &full_mlp
+      <<: *full_size
+      task: classification
+      figure: hep_fig3_early_stopping
+      dataset: wh1lbb15
+      n_train: 3000
+      n_validation: 15_000
+      n_test: 30_000
+      width: [4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256, 512, 1024, 2048, 4096, 8192]
+      epochs: 10_000
+    mlp_deep:
+      <<: *full_mlp
+      n_train: 150_000
+      depth: 16
+      width: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 2048, 4096, 8192]
+      epochs: 1000
+
+    gauge_2x2: &full_gauge
+      task: vmc
+      figure: nqs_small_lattice
+      lattice: 2
+      coupling: critical
+      network: [invariant, dense]
+      optimizer: [sgd, sr]
+      width: [2, 4, 8, 16, 32, 64, 128, 256]
+      steps: 1000
+      seeds: 10
+    gauge_3x3_invariant: &full_3x3
+      <<: *full_gauge
+      figure: nqs_3x3
+      lattice: 3
+      coupling: [0.5, critical, 1.0]
+      network: invariant
+    gauge_3x3_dense: &full_dense
+      <<: *full_3x3
+      network: dense
+      steps: 500
+    # Width 512 is the first with more parameters than the 2^18 states of the links.
+    gauge_3x3_dense_wide:
+      <<: *full_dense
+      coupling: critical
+      width: [512, 768]
+
+  # A laptop's first run on real data: one download of 66 MB.
+  higgs:
+    higgs:
+      task: classification
+      note: *chosen
+      dataset: higgsml
+      n_train: 512
+      width: [2, 3, 4, 6, 8, 12, 16, 32, 64, 128]
+      epochs: 1500
+      learning_rate: 3e-3
+      seeds: 5
+      seeds_per_job: 5
 
   # Proves only that every stage runs.
   smoke:

@@ -20,12 +20,14 @@ rule peek:
         "{PYTHON:q} -m redescent.job peek {input.spec:q} 2>&1 | tee {log:q}"
 
 
+# Downloads happen here and in `peek`, on the submitting machine: compute nodes are often offline.
+# The shard is no output, as Snakemake deletes those, and it may have cost a day to fetch.
 rule shard:
     input:
         spec=lambda wildcards: plan.shards[wildcards.shard].path,
         peeked=plan.peek.marker,
     output:
-        shard=store.shard("{shard}"),
+        marker=touch(store.marker("shard", "{shard}")),
     log:
         store.LOGS / "shard" / "{shard}.log",
     localrule: True
@@ -40,7 +42,7 @@ rule shard:
 rule check:
     input:
         spec=plan.check.path,
-        shards=plan.check.shards,
+        shards=plan.check.after,
     output:
         marker=touch(plan.check.marker),
     log:

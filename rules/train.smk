@@ -7,7 +7,7 @@ rule train:
 # A run's record is no output: Snakemake deletes outputs, before a job and after a failure.
 rule train_network:
     input:
-        lambda wildcards: planned(wildcards.job).inputs,
+        lambda wildcards: planned(wildcards.job).after,
     output:
         marker=touch(store.marker("train", "{job}")),
     log:

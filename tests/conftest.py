@@ -6,9 +6,11 @@ import yaml
 from hypothesis import settings
 
 from redescent import datasets, store
-from redescent.data.shards import write_shard
-from redescent.identity import file_digest
+from redescent.config import Access
+from redescent.data.preparation import make_shard
 from redescent.job import THREAD_VARIABLES
+from redescent.sources import resolve
+from redescent.specs import ShardSpec
 
 ROOT = Path(__file__).parents[1]
 
@@ -50,9 +52,9 @@ def shards():
 
     def write(**given):
         dataset = datasets.DATASETS[given["kind"]](**given)
-        sources = datasets.resolve("sample", dataset, file_digest).sources
+        sources = resolve("sample", dataset).sources
         for source in sources:
-            write_shard(source)
+            make_shard(ShardSpec(source=source, access=Access()))
         return [store.shard(source.id) for source in sources]
 
     return write

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
 from pydantic import BaseModel, HttpUrl, ValidationError
 
@@ -13,7 +14,7 @@ from redescent import store
 from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
 from redescent.datasets import DATASETS, Events, Jets, Names, as_list
 from redescent.errors import InputError, suggest
-from redescent.settings import TASKS, Count, Settings, Strict
+from redescent.settings import TASKS, Count, Positive, Settings, Strict
 
 MAX_RUNS = 200_000
 DATA_KINDS = {"classification": "events", "regression": "jets"}
@@ -22,12 +23,23 @@ Device = Literal["auto", "cpu", "cuda"]
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class _TopLevel(Strict):
+class Access(Strict):
+    """How the portal is reached. None of this changes a result."""
+
+    portal: HttpUrl = HttpUrl("https://opendata.cern.ch")
+    transport: Literal["https", "xrootd"] = "xrootd"
+    # The portal allows 60 requests a minute, and 1,000 an hour.
+    seconds_per_request: Positive = 4
+
+    def url(self, path: str) -> str:
+        return str(self.portal).rstrip("/") + quote(path)
+
+
+class _TopLevel(Access):
     suite: str
     studies: Names | None = None
     device: Device = "auto"
-    portal: HttpUrl | None = None
-    transport: Literal["https", "xrootd"] | None = None
+    max_seeds: Count | None = None
     datasets: dict[str, dict[str, Any]]
     suites: dict[str, dict[str, dict[str, Any]]]
 
@@ -52,6 +64,7 @@ class Study:
 class Config:
     suite: str
     device: Device
+    access: Access
     datasets: dict[str, Events | Jets]
     studies: dict[str, Study]
     chosen: tuple[str, ...]
@@ -101,9 +114,13 @@ def _check_name(name: str, setting: str, reserved: Iterable[str] = ()) -> None:
         raise InputError(f"{setting}: the name {name!r} is taken. Choose another.")
 
 
-def _study(given: dict[str, Any], where: str, datasets: Mapping[str, Events | Jets]) -> Study:
+def _study(
+    given: dict[str, Any], where: str, datasets: Mapping[str, Events | Jets], max_seeds: int | None
+) -> Study:
     task = _choose(given.get("task"), TASKS, f"{where}.task", "task")
     layout = _validate(Layout, {k: v for k, v in given.items() if k in Layout.model_fields}, where)
+    if max_seeds and max_seeds < layout.seeds:
+        layout = layout.model_copy(update={"seeds": max_seeds})
     sweep = {k: as_list(v) for k, v in given.items() if k not in Layout.model_fields}
     for key, values in sweep.items():
         if not values:
@@ -149,6 +166,7 @@ def load(config: Mapping[str, Any]) -> Config:
     studies = {}
     for name, given in suite.items():
         _check_name(name, f"suites.{top.suite}", [*FIGURE_TASKS, *SCHEMATICS])
-        studies[name] = _study(given, f"suites.{top.suite}.{name}", datasets)
+        studies[name] = _study(given, f"suites.{top.suite}.{name}", datasets, top.max_seeds)
     chosen = tuple(_choose(name, studies, "studies", "study") for name in top.studies or studies)
-    return Config(top.suite, top.device, datasets, studies, chosen)
+    access = Access(**top.model_dump(include=set(Access.model_fields)))
+    return Config(top.suite, top.device, access, datasets, studies, chosen)

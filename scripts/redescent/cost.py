@@ -1,24 +1,33 @@
-"""The size of a run, and the resources that its job asks for. No framework is imported.
-
-The rates are deliberately low, so that a job on a slow machine still ends within its time.
-"""
+"""The size of a run, its expected cost, and what its job asks for. No framework is imported."""
 
 import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from redescent.datasets import Data
 from redescent.settings import Classification, Regression, Settings, Vmc
+from redescent.sources import Data, Source
 
-FLOPS_PER_THREAD = 1e10
-FLOPS_PER_GPU = 2e12
-SECONDS_PER_STEP = 5e-3
-START_UP_MINUTES = 5
-FRAMEWORK_MB = {"cpu": 1500, "gpu": 4000}
+
+@dataclass(frozen=True)
+class Machine:
+    """A step takes the time of its arithmetic, of its passes over the weights, and of its calls."""
+
+    flops: float
+    bytes_per_second: float
+    seconds_per_call: float
+    framework_mb: int
+
+
+CPU_THREAD = Machine(flops=5e10, bytes_per_second=1e10, seconds_per_call=3e-6, framework_mb=1500)
+H100 = Machine(flops=4e13, bytes_per_second=2.5e12, seconds_per_call=8e-6, framework_mb=4000)
+START_UP_SECONDS = 5
+# A job asks for this many times its expected time, so that it also ends on a slower machine.
+TIME_MARGIN = 4
+SPARE_MINUTES = 5
 MAX_THREADS = 8
-TRACKS_PER_JET = 10
+TRACKS_PER_JET = 8
 # A label column shows its classes only when it is read.
-CLASSES_ASSUMED = 16
+CLASSES_ASSUMED = 2
 
 # What the trainers hold to, and the estimates rest on.
 MAX_SUMMED_BITS = 18
@@ -35,8 +44,22 @@ class Resources:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """Of one run."""
+
+    n_params: int
+    steps: int
+    threads: int
+    seconds: float
+    mem_mb: int
+
+
+@dataclass(frozen=True)
 class _Work:
+    n_params: int
+    steps: int
     flop_per_step: float
+    calls_per_step: float
     flop_to_evaluate: float
     n_bytes: float
 
@@ -55,34 +78,51 @@ def n_parameters(settings: Settings, n_inputs: int, n_outputs: int = 1) -> int:
     return dense_parameters(n_inputs, *[width] * settings.depth, n_outputs)
 
 
+def shard_bytes(source: Source) -> int:
+    per_row = 4 * len(source.selection.features)
+    if source.selection.kind == "jets":
+        per_row = TRACKS_PER_JET * per_row + 18
+    return source.size.n_rows * per_row
+
+
 def _learning(settings: Classification | Regression, data: Data) -> _Work:
+    n_rows = sum(source.size.n_rows for source in data.sources)
+    if settings.n_train_is_ceiling:
+        # The number of rows is only an estimate, so leave it room.
+        settings = settings.model_copy(update={"n_train": min(settings.n_train, 4 * n_rows + 2)})
     n_features = len(data.sources[0].selection.features)
     n_params = n_parameters(settings, n_features, max(len(data.sources), CLASSES_ASSUMED))
-    rows, layer_widths = (TRACKS_PER_JET, 30) if isinstance(settings, Regression) else (1, 3)
+    is_jets = isinstance(settings, Regression)
+    rows, layer_widths, calls_per_layer = (TRACKS_PER_JET, 40, 90) if is_jets else (1, 3, 8)
     held_out = settings.n_validation + settings.n_test
     scored = min(settings.n_train, MAX_SCORED_TRAIN) + held_out
     activations = settings.batch_size * settings.depth + SCORING_ROWS
-    # Drawing a sample takes a few integers for every row of the shards.
-    drawing = sum(source.n_bytes for source in data.sources) / 8
     floats = (
         5 * n_params  # weights, gradients, Adam's two moments and its scratch
         + 3 * (settings.n_train + held_out) * rows * n_features
         + activations * rows * layer_widths * settings.width
     )
     return _Work(
-        6 * n_params * rows * settings.batch_size,
-        2 * n_params * rows * scored,
-        4 * floats + drawing,
+        n_params=n_params,
+        steps=settings.steps,
+        flop_per_step=6 * n_params * rows * min(settings.batch_size, settings.n_train),
+        calls_per_step=calls_per_layer * (settings.depth + 2),
+        flop_to_evaluate=2 * n_params * rows * scored,
+        # Drawing a sample takes six integers for every row of the shards.
+        n_bytes=4 * floats + 48 * n_rows,
     )
 
 
 def _vmc(settings: Vmc) -> _Work:
     n_links = 2 * settings.lattice**2
-    bits = n_links if settings.network == "dense" else n_links // 2 - 1
-    n_params = n_parameters(settings, n_links)
+    n_inputs = n_links if settings.network == "dense" else n_links // 2
+    bits = n_inputs if settings.network == "dense" else n_inputs - 1
+    n_params = n_parameters(settings, n_inputs)
     rows, evaluated = settings.samples, 2 * settings.samples * n_links
+    calls = n_links * settings.samples / settings.chains * (settings.depth + 2)
     if settings.engine == "fast" and 2**bits <= settings.samples:
         rows = evaluated = 2**bits
+        calls /= 40
     flop = 2 * n_params * (evaluated + 2 * rows)
     floats = 8 * n_params + 4 * (evaluated + 64 * SCORING_ROWS) * settings.width
     if settings.optimizer == "sr":
@@ -92,23 +132,32 @@ def _vmc(settings: Vmc) -> _Work:
         if settings.engine == "netket":
             flop += 2 * solved * rows * n_params
             floats += 3 * rows * n_params
-    return _Work(flop, 2 * n_params * 2 ** min(bits, MAX_SUMMED_BITS + 4), 8 * floats)
+    summed = 2 * n_params * 2 ** min(bits, MAX_SUMMED_BITS + 4)
+    # Double precision runs at half the rate.
+    return _Work(n_params, settings.steps, 2 * flop, calls, 2 * summed, 8 * floats)
 
 
-def resources(settings: Settings, data: Data | None, n_seeds: int, gpu: bool) -> Resources:
+def estimate(settings: Settings, data: Data | None, gpu: bool) -> Estimate:
     if isinstance(settings, Vmc):
         work = _vmc(settings)
     else:
         assert data is not None
         work = _learning(settings, data)
+    machine = H100 if gpu else CPU_THREAD
     # A thread more pays only once a step takes a good part of a second.
-    threads = 1 if gpu else min(MAX_THREADS, math.ceil(work.flop_per_step / 2e9))
-    flop = settings.steps * work.flop_per_step + settings.evaluations * work.flop_to_evaluate
-    rate = FLOPS_PER_GPU if gpu else FLOPS_PER_THREAD * threads
-    seconds = n_seeds * (flop / rate + settings.steps * SECONDS_PER_STEP * settings.depth)
-    return Resources(
-        threads=threads,
-        mem_mb=FRAMEWORK_MB["gpu" if gpu else "cpu"] + math.ceil(work.n_bytes / 1e6),
-        runtime=START_UP_MINUTES + math.ceil(seconds / 60),
-        gpu=int(gpu),
-    )
+    threads = 1 if gpu else min(MAX_THREADS, math.ceil(work.flop_per_step / 4e9))
+    flop = work.steps * work.flop_per_step + settings.evaluations * work.flop_to_evaluate
+    # Adam and the gradient go over the weights about a dozen times.
+    traffic = work.steps * 12 * 4 * work.n_params
+    arithmetic = (flop / machine.flops + traffic / machine.bytes_per_second) / threads
+    calls = work.steps * work.calls_per_step * machine.seconds_per_call
+    # A GPU computes while the host prepares the next call.
+    seconds = max(arithmetic, calls) if gpu else arithmetic + calls
+    mem_mb = machine.framework_mb + math.ceil(work.n_bytes / 1e6)
+    return Estimate(work.n_params, work.steps, threads, seconds, mem_mb)
+
+
+def resources(settings: Settings, data: Data | None, n_seeds: int, gpu: bool) -> Resources:
+    run = estimate(settings, data, gpu)
+    runtime = SPARE_MINUTES + math.ceil(TIME_MARGIN * n_seeds * run.seconds / 60)
+    return Resources(threads=run.threads, mem_mb=run.mem_mb, runtime=runtime, gpu=int(gpu))

@@ -1,20 +1,13 @@
-"""How the config describes a data set, and the sources that it resolves to."""
+"""How the config describes a data set."""
 
 import math
-import os
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from redescent.errors import InputError
-from redescent.identity import READER_REVISIONS, digest
-from redescent.settings import Strict
+from redescent.settings import Count, Strict
 
-BUNDLED = "bundled:"
-BUNDLED_FOLDER = Path(__file__).parent / "data" / "simulation" / "files"
 TRACK_FEATURES = ("pt", "qOverP", "deta", "dphi", "d0", "z0SinTheta")
 
 
@@ -57,10 +50,24 @@ class JetSelection(Strict):
     target: str = "pt_btagJes"
 
 
-class Events(EventSelection):
+class Origin(Strict):
+    """With a `record`, the names of files are those of its files and indexes on the portal."""
+
+    record: Count | None = None
+    folder: str | None = None
+    credit: str | None = None
+
+    @model_validator(mode="after")
+    def _folder_holds_a_record(self) -> Self:
+        if self.folder is not None and self.record is None:
+            raise ValueError("`folder` is for the files of a `record`; put it into the paths")
+        return self
+
+
+class Events(Origin, EventSelection):
     classes: dict[str, Names] | None = None
     files: Names | None = None
-    credit: str | None = None
+    exclude: dict[str, Names] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_classes(self) -> Self:
@@ -71,12 +78,13 @@ class Events(EventSelection):
             raise ValueError("`classes` needs two classes or more")
         if self.label in self.features:
             raise ValueError(f"the label {self.label!r} is the answer; remove it from `features`")
+        if self.exclude and (self.record is None or self.exclude.keys() - {*(self.classes or ())}):
+            raise ValueError("`exclude` lists files of a `record` under the names of `classes`")
         return self
 
 
-class Jets(JetSelection):
+class Jets(Origin, JetSelection):
     files: Names
-    credit: str | None = None
 
     @model_validator(mode="after")
     def _does_not_leak(self) -> Self:
@@ -89,84 +97,3 @@ class Jets(JetSelection):
 
 
 DATASETS: dict[str, type[Events | Jets]] = {"events": Events, "jets": Jets}
-
-
-class File(Strict):
-    path: Path
-    digest: str
-
-
-class Source(Strict):
-    """The files that make one shard."""
-
-    dataset: str
-    class_name: str | None
-    files: tuple[File, ...]
-    selection: Annotated[EventSelection | JetSelection, Field(discriminator="kind")]
-
-    @property
-    def id(self) -> str:
-        """The identity of the data: content and selection, but no name or path."""
-        selection = self.selection.model_dump(mode="json", exclude_none=True)
-        revision = READER_REVISIONS[self.selection.kind]
-        return digest([[file.digest for file in self.files], selection, revision])
-
-    @property
-    def n_bytes(self) -> int:
-        return sum(file.path.stat().st_size for file in self.files)
-
-    @property
-    def setting(self) -> str:
-        return f"datasets.{self.dataset}"
-
-
-class Data(Strict):
-    """A data set whose files have been found and digested."""
-
-    name: str
-    credit: str
-    sources: tuple[Source, ...]
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        """Those that the config names. A label column shows its own only when it is read."""
-        return tuple(source.class_name for source in self.sources if source.class_name)
-
-
-def locate(file: str) -> Path:
-    if file.startswith(BUNDLED):
-        return BUNDLED_FOLDER / file.removeprefix(BUNDLED)
-    return Path(os.path.expanduser(file))  # noqa: PTH111 (pathlib raises on an unknown user)
-
-
-def resolve(name: str, dataset: Events | Jets, file_digest: Callable[[Path], str]) -> Data:
-    classes = dataset.classes if isinstance(dataset, Events) else None
-    groups: dict[Any, tuple[str, ...]] = classes or {None: dataset.files or ()}
-    kind = EventSelection if isinstance(dataset, Events) else JetSelection
-    selection = kind(**dataset.model_dump(include=set(kind.model_fields)))
-    sources = []
-    seen: dict[str, Path] = {}
-    for class_name, names in groups.items():
-        setting = f"datasets.{name}." + (f"classes.{class_name}" if classes else "files")
-        files = []
-        for path in map(locate, names):
-            if not path.is_file():
-                raise InputError(
-                    f"{setting}: there is no file '{path}'. Correct the path, which is relative "
-                    f"to the working directory, '{Path.cwd()}'."
-                )
-            content = file_digest(path)
-            if content in seen:
-                raise InputError(
-                    f"{setting}: '{path}' has the same content as '{seen[content]}', so its "
-                    "events would be used twice. Remove one of them."
-                )
-            seen[content] = path
-            files.append(File(path=path, digest=content))
-        sources.append(
-            Source(dataset=name, class_name=class_name, files=tuple(files), selection=selection)
-        )
-    credit = dataset.credit or f"data set {name}"
-    if any(path.resolve().is_relative_to(BUNDLED_FOLDER.resolve()) for path in seen.values()):
-        credit = "simulated data (Pythia 8), not ATLAS data"
-    return Data(name=name, credit=credit, sources=tuple(sources))

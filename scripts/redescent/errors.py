@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(Exception):
     """A config or a file is wrong. The message names the cause and the remedy."""
+
+
+class UnreadableError(InputError):
+    """A file or its server failed in the reading. Over a network, another try may succeed."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

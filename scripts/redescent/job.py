@@ -1,6 +1,7 @@
 """Runs one job of the workflow: python -m redescent.job KIND SPEC."""
 
 import argparse
+import errno
 import os
 import sys
 from pathlib import Path
@@ -15,14 +16,13 @@ def run(kind: str, spec: Path) -> None:
     # Each import waits for its job: together they would take longer than a small run.
     match kind:
         case "peek":
-            from redescent.data.shards import peek
+            from redescent.data.preparation import peek
 
-            for source in PeekSpec.read(spec).sources:
-                peek(source)
+            peek(PeekSpec.read(spec))
         case "shard":
-            from redescent.data.shards import write_shard
+            from redescent.data.preparation import make_shard
 
-            write_shard(ShardSpec.read(spec).source)
+            make_shard(ShardSpec.read(spec))
         case "check":
             from redescent.data.splits import check_demand
 
@@ -49,10 +49,16 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)))
+    # The output goes through a pipe, where progress would wait in a buffer.
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     try:
         run(options.kind, options.spec)
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit("Error: the disk or its quota is full. Make room; what is finished is kept.")
 
 
 if __name__ == "__main__":

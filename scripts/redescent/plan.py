@@ -47,14 +47,14 @@ class Plan:
     def targets(self, stage: str) -> list[Path]:
         """The files that the target `data`, `train`, `tables` or `figures` asks for."""
         if stage == "data":
-            return [self.index.copy_path, *map(store.shard, self.shards), *self.check.awaited]
+            return [self.index.copy_path, *self.check.after, *self.check.awaited]
         products: list[Product] = [self.index]
         if stage in ("tables", "figures"):
             products += self.tables.values()
         if stage == "figures":
             products += self.figures.values()
         files = [path for product in products for path in (*product.files, product.copy_path)]
-        return [job.marker for job in self.jobs] + files
+        return [*self.check.after, *(job.marker for job in self.jobs), *files]
 
     def tables_of(self, figure: str) -> list[Path]:
         return [path for study in self.figures[figure].tables for path in self.tables[study].files]
@@ -73,6 +73,9 @@ class Plan:
         if self._outdated():
             # Snakemake calls `onstart`, which removes them, only if it has something to do.
             self.index.copy_path.unlink(missing_ok=True)
+        for name, shard in self.shards.items():
+            if not store.shard(name).exists():
+                shard.marker.unlink(missing_ok=True)
         for job in self.jobs:
             # Someone has deleted a run, unless the job ended while this plan was made.
             if job.marker.exists() and not all(run.finished for run in job.runs):

@@ -1,19 +1,17 @@
 """From a config to the jobs that are left to do."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from redescent import cost, datasets, store
+from redescent import cost, store
 from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
-from redescent.config import Config, Study, load
+from redescent.config import Config, Device, load
 from redescent.errors import InputError
-from redescent.identity import code_digest, file_digest
+from redescent.grid import Grid, grids_of, unread_sources
+from redescent.identity import code_digest
 from redescent.plan import Plan
-from redescent.runs import Run
 from redescent.specs import (
     STUDY_FILE,
     CheckSpec,
@@ -24,52 +22,12 @@ from redescent.specs import (
     SuiteSpec,
     TableSpec,
     TrainSpec,
-    source_ids,
 )
 
 NO_DATA_CREDIT = "simulated data (variational Monte Carlo)"
 
 
-@dataclass(frozen=True)
-class _Grid:
-    """A study with its data found, which is what names its runs."""
-
-    study: Study
-    data: datasets.Data | None
-
-    @cached_property
-    def runs(self) -> list[list[Run]]:
-        """The seeds of each point of the sweep."""
-        shards, seeds = source_ids(self.data), range(self.study.layout.seeds)
-        return [[Run(point, seed, shards) for seed in seeds] for point in self.study.points]
-
-    @cached_property
-    def pending(self) -> list[list[Run]]:
-        unfinished = ([run for run in seeds if not run.finished] for seeds in self.runs)
-        return [seeds for seeds in unfinished if seeds]
-
-    @cached_property
-    def swept(self) -> tuple[str, ...]:
-        points = [point.model_dump() for point in self.study.points]
-        return tuple(key for key in points[0] if len({point[key] for point in points}) > 1)
-
-
-def _grids(config: Config) -> dict[str, _Grid]:
-    """The chosen studies, and those others whose tables stand and whose files are in reach."""
-    resolve = cache(lambda name: datasets.resolve(name, config.datasets[name], file_digest))
-    grids = {}
-    for name, study in config.studies.items():
-        if name in config.chosen or store.tables(config.suite, name).exists():
-            try:
-                dataset = study.layout.dataset
-                grids[name] = _Grid(study, None if dataset is None else resolve(dataset))
-            except InputError:
-                if name in config.chosen:
-                    raise
-    return grids
-
-
-def _tables(config: Config, grids: Mapping[str, _Grid]) -> dict[str, TableSpec]:
+def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
     code = code_digest("analysis")
     return {
         name: TableSpec(
@@ -88,7 +46,7 @@ def _tables(config: Config, grids: Mapping[str, _Grid]) -> dict[str, TableSpec]:
     }
 
 
-def _unverifiable(config: Config, grids: Mapping[str, _Grid]) -> dict[str, TableSpec]:
+def _unverifiable(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
     """Tables whose data are out of reach. They stay, as they could not be made again."""
     copies = {name: store.tables(config.suite, name) / STUDY_FILE for name in config.studies}
     return {n: TableSpec.read(c) for n, c in copies.items() if n not in grids and c.exists()}
@@ -115,20 +73,21 @@ def _figures(config: Config, tables: Mapping[str, TableSpec]) -> dict[str, Figur
     }
 
 
-def _check(config: Config, grids: Mapping[str, _Grid]) -> CheckSpec:
+def _check(config: Config, grids: Mapping[str, Grid], shards: Iterable[ShardSpec]) -> CheckSpec:
     return CheckSpec(
         demands=tuple(
             Demand(setting=f"suites.{config.suite}.{name}", data=g.data, points=g.study.points)
             for name, g in grids.items()
             if g.data
-        )
+        ),
+        after=tuple(shard.marker for shard in shards),
     )
 
 
 def _training(
-    config: Config, grids: Mapping[str, _Grid], check: CheckSpec
+    config: Config, grids: Mapping[str, Grid], check: CheckSpec
 ) -> dict[str, list[TrainSpec]]:
-    gpu = config.device == "cuda" or (config.device == "auto" and gpu_present())
+    gpu = uses_gpu(config.device)
     # Studies that share a run share its job.
     job_of: dict[str, TrainSpec] = {}
     training = {}
@@ -154,25 +113,26 @@ def _training(
     return training
 
 
-def gpu_present() -> bool:
+def uses_gpu(device: Device) -> bool:
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return not hidden and any(Path("/dev").glob("nvidia[0-9]*"))
+    present = not hidden and any(Path("/dev").glob("nvidia[0-9]*"))
+    return device == "cuda" or (device == "auto" and present)
 
 
 def make_plan(given: Mapping[str, Any]) -> Plan:
     config = load(given)
-    grids = _grids(config)
+    grids = grids_of(config)
     tables = _tables(config, grids) | _unverifiable(config, grids)
     chosen = {name: grids[name] for name in config.chosen}
     chosen_tables = {name: tables[name] for name in chosen}
     unfinished = {name: grid for name, grid in chosen.items() if grid.pending}
     # No study starts before all data have passed, so that a mistake shows in the first minute.
-    check = _check(config, unfinished)
-    sources = [source for grid in chosen.values() if grid.data for source in grid.data.sources]
-    unread = {source.id: source for source in sources if not store.shard(source.id).exists()}
+    unread = unread_sources(unfinished.values())
+    shards = {source.id: ShardSpec(source=source, access=config.access) for source in unread}
+    check = _check(config, unfinished, shards.values())
     return Plan(
-        peek=PeekSpec(sources=tuple(unread.values())),
-        shards={name: ShardSpec(source=source) for name, source in unread.items()},
+        peek=PeekSpec(sources=tuple(unread), access=config.access),
+        shards=shards,
         check=check,
         training=_training(config, unfinished, check),
         tables=chosen_tables,

@@ -5,13 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
 
+from pydantic import ConfigDict
+
 from redescent import store
-from redescent.config import Device
+from redescent.config import Access, Device
 from redescent.cost import Resources
-from redescent.datasets import Data, Source
 from redescent.identity import digest
 from redescent.runs import Run
 from redescent.settings import Settings, Strict
+from redescent.sources import Data, Source
 
 TABLE_FILES = ("runs.csv", "curves.csv")
 STUDY_FILE = "study.json"
@@ -20,6 +22,9 @@ FIGURE_FORMATS = ("pdf", "png")
 
 class Spec(Strict):
     """A file named by its content, so that no later plan changes what a waiting job reads."""
+
+    # NaN and infinity may mark missing values, and JSON has no numbers for them.
+    model_config = ConfigDict(ser_json_inf_nan="strings")
 
     kind: ClassVar[str]
 
@@ -55,15 +60,21 @@ def source_ids(data: Data | None) -> tuple[str, ...]:
 class PeekSpec(Spec):
     kind = "peek"
     sources: tuple[Source, ...] = ()
+    access: Access = Access()
 
 
 class ShardSpec(Spec):
     kind = "shard"
     source: Source
+    access: Access
+
+    @property
+    def marker(self) -> Path:
+        return store.marker(self.kind, self.source.id)
 
     @property
     def minutes(self) -> int:
-        return 5 + self.source.n_bytes // 10**8
+        return 5 + self.source.size.n_bytes // 10**8
 
 
 class Demand(Strict):
@@ -77,15 +88,11 @@ class Demand(Strict):
 class CheckSpec(Spec):
     kind = "check"
     demands: tuple[Demand, ...] = ()
+    after: tuple[Path, ...] = ()
 
     @property
     def awaited(self) -> tuple[Path, ...]:
         return (self.marker,) if self.demands else ()
-
-    @property
-    def shards(self) -> list[Path]:
-        ids = {shard for demand in self.demands for shard in source_ids(demand.data)}
-        return [store.shard(shard) for shard in sorted(ids)]
 
 
 class TrainSpec(Spec):
@@ -101,10 +108,6 @@ class TrainSpec(Spec):
     @property
     def runs(self) -> list[Run]:
         return [Run(self.settings, seed, self.data) for seed in self.seeds]
-
-    @property
-    def inputs(self) -> list[Path]:
-        return [*map(store.shard, self.data), *self.after]
 
 
 def content_digest(spec_text: str) -> str:

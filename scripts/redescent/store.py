@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
 RESULTS = Path("results")
 STORE = RESULTS / "store"
 RUNS = STORE / "runs"
 SHARDS = STORE / "shards"
+DOWNLOADS = STORE / "downloads"
 SPECS = STORE / "specs"
 LOGS = STORE / "logs"
 CACHE = STORE / "cache"
@@ -47,6 +50,15 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Be the only process that makes `path`, and clear what a killed one left half written."""
+    with FileLock(path.with_name(f".{path.stem}.lock")):
+        for scratch in path.parent.glob(f".{path.name}.*"):
+            scratch.unlink()
+        yield
 
 
 def holds(path: Path, text: str) -> bool:

@@ -10,10 +10,12 @@ import pytest
 import uproot
 
 from redescent import datasets, store
+from redescent.config import Access
 from redescent.data import flat
-from redescent.data.shards import write_shard
+from redescent.data.preparation import make_shard
 from redescent.errors import InputError
-from redescent.identity import file_digest
+from redescent.sources import locate, resolve
+from redescent.specs import ShardSpec
 
 CLEAN = "id,pt,eta,y\n1,10.5,-0.25,s\n2,-99,1e-3,b\n3,7,2.5,s\n"
 EXPECTED = np.array([[-0.25, 10.5], [1e-3, np.nan], [2.5, 7]], np.float32)
@@ -94,7 +96,7 @@ def test_binary_tables_in_several_blocks(read, name, monkeypatch):
 def test_a_bad_csv_names_its_fault_and_leaves_no_shard(read, content, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read("a.csv", content)
-    assert not list(store.SHARDS.iterdir())
+    assert {path.suffix for path in store.SHARDS.iterdir()} <= {".lock"}
 
 
 def test_empty_cells_pass_when_the_config_says_so(read):
@@ -132,7 +134,7 @@ def test_a_wrong_tree_or_branch_is_named(read, trees, options, message):
 
 
 def test_a_truncated_root_file_is_refused(read):
-    whole = datasets.locate("bundled:st.root").read_bytes()
+    whole = locate("bundled:st.root").read_bytes()
     with pytest.raises(InputError, match="cannot be read"):
         read("a.root", whole[:200_000], tree="CollectionTree_PFlow_", label="mcID", features="m_T")
 
@@ -148,10 +150,10 @@ def test_a_file_that_root_itself_wrote(read, sample_file):
 def test_a_file_that_changes_after_planning_makes_no_shard():
     Path("a.csv").write_text(CLEAN)
     dataset = datasets.Events(files="a.csv", features="pt", label="y")
-    (source,) = datasets.resolve("sample", dataset, file_digest).sources
+    (source,) = resolve("sample", dataset).sources
     Path("a.csv").write_text(CLEAN + "4,1,1,b\n")
     with pytest.raises(InputError, match="has changed since the workflow started"):
-        write_shard(source)
+        make_shard(ShardSpec(source=source, access=Access()))
     assert not store.shard(source.id).exists()
 
 

@@ -11,16 +11,16 @@ import pandas as pd
 import pytest
 import uproot
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
 FEATURES = [f"x{i}" for i in range(20)]
 MEASURE = """
 import json, sys
-from redescent import datasets, identity
-from redescent.data.shards import write_shard
+from redescent import datasets, sources, specs
+from redescent.data.preparation import make_shard
 given = json.loads(sys.argv[1])
 dataset = datasets.DATASETS[given["kind"]](**given)
-write_shard(*datasets.resolve("d", dataset, identity.file_digest).sources)
+make_shard(specs.ShardSpec(source=sources.resolve("d", dataset).sources[0], access={}))
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 

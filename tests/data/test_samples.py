@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from redescent.data import shards as shards_module
 from redescent.data.samples import draw_events, draw_jets, standardise
 from redescent.data.splits import Population, Sizes, apportion, populations, sizes_by_class
-from redescent.datasets import locate
 from redescent.settings import Classification, Regression
+from redescent.sources import locate
 
 SIZES = {"width": 1, "n_train": 40, "n_validation": 20, "n_test": 60}
 

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 
 from redescent.data.simulation import kinematics
 from redescent.data.simulation.kinematics import Momentum
-from redescent.datasets import BUNDLED_FOLDER
+from redescent.sources import BUNDLED_FOLDER
 
 TREE = "CollectionTree_PFlow_"
 

@@ -109,7 +109,7 @@ def test_a_study_has_one_colour_in_all_panels(tabulate):
     figure = nqs.across_the_transition([read_tables(t.folder) for t in plan.tables.values()])
     lines = [line for axes in figure.axes for line in axes.lines if "SR" in line.get_label()]
     looks = {line.get_label(): line.get_color() for line in lines}
-    assert list(looks) == ["invariant, SR, s", "invariant, SR, deep"]
+    assert list(looks) == ["invariant, SR, depth 2", "invariant, SR, depth 4"]
     assert len({(line.get_label(), line.get_color()) for line in lines}) == len({*looks.values()})
 
 
@@ -127,3 +127,11 @@ def test_tables_and_figures_give_the_true_counts(tabulate):
     assert set(runs.n_train_by_class) == {"16 Signal; 16 st; 16 ttbar; 9 W"}
     assert "57 events in 4 classes" in text_of(plan.figures["hep_fig2_class_prior"])
     assert "57 of the 64 asked for training, 9 in the rarest class" in text_of(plan.figures["s"])
+
+
+def test_studies_that_differ_only_in_width_make_one_curve(tabulate):
+    study = STUDIES["nqs_3x3"]
+    plan = tabulate(study, wide={**study, "width": [32, 64]})
+    figure = nqs.across_the_transition([read_tables(t.folder) for t in plan.tables.values()])
+    (line,) = [line for line in figure.axes[0].lines if "SR" in line.get_label()]
+    assert line.get_xydata().tolist() == [[w**2, 2 / w] for w in (2, 8, 32, 64)]

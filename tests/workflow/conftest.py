@@ -17,9 +17,10 @@ import os, sys
 
 def refuse(event, arguments):
     forbidden = os.environ.get("FORBIDDEN_IMPORTS", "").split()
-    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname") or (
-        event == "import" and arguments[0] in forbidden
-    ):
+    is_network = event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname")
+    if is_network and "MOCK_PORTAL" in os.environ:
+        is_network = "127.0.0.1" not in (arguments[1] if event == "socket.connect" else arguments)
+    if is_network or (event == "import" and arguments[0] in forbidden):
         print("Forbidden:", event, arguments[:2], file=sys.stderr, flush=True)
         os._exit(1)
 
@@ -44,20 +45,32 @@ class Project:
         self.config = {"suite": "mine", "device": "cpu", "datasets": {"sample": self.dataset}}
         self.config["suites"] = {"mine": self.suite}
 
-    def snakemake(self, *arguments, succeeds=True):
+    def start(self, *arguments):
         (self.folder / "my config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
         command = [sys.executable, "-m", "snakemake", "-s", self.source / "Snakefile", *arguments]
         command += ["--cores", "2", "--configfile", "my config.yaml"]
-        result = subprocess.run(
+        return subprocess.Popen(
             command,
             cwd=self.folder,
             env=self.environment,
             text=True,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            start_new_session=True,
         )
-        assert (result.returncode == 0) == succeeds, result.stdout
-        return result.stdout
+
+    def snakemake(self, *arguments, succeeds=True):
+        process = self.start(*arguments)
+        output, _ = process.communicate()
+        assert (process.returncode == 0) == succeeds, output
+        return output
+
+    def error(self, *arguments):
+        """The one message with which the workflow stops."""
+        output = self.snakemake(*arguments, succeeds=False)
+        assert "Traceback" not in output, output
+        (message,) = [line for line in output.splitlines() if line.startswith("Error: ")]
+        return message
 
     def jobs(self, *arguments):
         """How many jobs of each rule a dry run would start."""

@@ -182,9 +182,12 @@ def test_jobs_ask_for_resources_by_their_size(project, device, gpus):
 
 
 def test_planning_is_light_and_offline(project):
-    project.config["suite"] = "demo"
     project.environment["FORBIDDEN_IMPORTS"] = "torch jax netket pandas h5py uproot matplotlib"
+    project.config["suite"] = "demo"
     assert project.jobs()["train_network"] > 50
+    project.config["suite"] = "paper"
+    jobs = project.jobs()
+    assert (jobs["train_network"], jobs["shard"]) == (1570, 16)
     project.environment["FORBIDDEN_IMPORTS"] = "pydantic"
     assert "Forbidden: import" in project.snakemake("--dry-run", succeeds=False)
 

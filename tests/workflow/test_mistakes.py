@@ -32,10 +32,7 @@ import pytest
 def test_a_mistake_gets_one_message_before_any_training(project, part, change, message):
     getattr(project, part).update(change)
     project.suite["needs no data"] = {"task": "vmc", "width": 2, "seeds": 1, "steps": 1}
-    output = project.snakemake("--keep-going", succeeds=False)
-    (error,) = [line for line in output.splitlines() if line.startswith("Error: ")]
-    assert message in error
-    assert "Traceback" not in output
+    assert message in project.error("--keep-going")
     assert not project.records()
 
 

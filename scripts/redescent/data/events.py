@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from redescent.data.flat import read_blocks
-from redescent.datasets import EventSelection, Source
+from redescent.datasets import EventSelection
 from redescent.errors import InputError
+from redescent.sources import Location, Source
 
 MAX_CLASSES = 1000
-_EMPTY_CELLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "null", "None"])
+EMPTY_CELLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "null", "None"])
 _NUMERIC = (
     pa.types.is_integer,
     pa.types.is_floating,
@@ -29,7 +30,7 @@ class _BadCell(Exception):
 
 
 def _parse(text: pa.Array) -> pa.Array:
-    text = pc.if_else(pc.is_in(text, _EMPTY_CELLS), None, text)
+    text = pc.if_else(pc.is_in(text, EMPTY_CELLS), None, text)
     try:
         return text.cast(pa.float64())
     except pa.ArrowInvalid:
@@ -84,24 +85,25 @@ def _labels(column: pa.Array, classes: list[str]) -> NDArray[np.int16]:
     return np.asarray(pc.index_in(names, pa.array(classes, pa.string())), np.int16)
 
 
-def read_events(source: Source, notes: dict[str, Any]) -> Iterator[dict[str, NDArray[Any]]]:
+def read_events(
+    source: Source, path: Location, notes: dict[str, Any]
+) -> Iterator[dict[str, NDArray[Any]]]:
     """Blocks of a shard. With a label column, `notes` receives the names of the classes."""
     selection = source.selection
     assert isinstance(selection, EventSelection)
-    for file in source.files:
-        rows_before = 0
-        for block in read_blocks(source, file.path):
-            columns, arrays = [], {}
-            try:
-                for name in selection.features:
-                    columns.append(_numbers(block[name], selection))
-                if selection.label:
-                    name = selection.label
-                    arrays["label"] = _labels(block[name], notes.setdefault("classes", []))
-            except _BadCell as cell:
-                raise InputError(
-                    f"{source.setting}: '{file.path}', event {rows_before + cell.row + 1}, "
-                    f"column {name!r}: {cell.problem}"
-                ) from None
-            rows_before += len(columns[0])
-            yield {"features": np.stack(columns, axis=1), **arrays}
+    rows_before = 0
+    for block in read_blocks(source, path):
+        columns, arrays = [], {}
+        try:
+            for name in selection.features:
+                columns.append(_numbers(block[name], selection))
+            if selection.label:
+                name = selection.label
+                arrays["label"] = _labels(block[name], notes.setdefault("classes", []))
+        except _BadCell as cell:
+            raise InputError(
+                f"{source.setting}: '{path}', event {rows_before + cell.row + 1}, "
+                f"column {name!r}: {cell.problem}"
+            ) from None
+        rows_before += len(columns[0])
+        yield {"features": np.stack(columns).T, **arrays}

@@ -3,24 +3,33 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from redescent.datasets import EventSelection, Source
-from redescent.errors import InputError, suggest
+from redescent.datasets import EventSelection
+from redescent.errors import InputError, UnreadableError, suggest
+from redescent.sources import Location, Source
 
-BLOCK_ROWS = 50_000
+BLOCK_ROWS = 100_000
 DELIMITERS = ",;\t|"
+TREE_CLASSES = ["TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple"]
+FORMATS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".gz"], "csv"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    ".root": "root",
+}
 
 Block = dict[str, pa.Array]
 
 
-def _columns(source: Source, path: Path, present: Sequence[str]) -> list[str]:
+def _columns(source: Source, path: Location, present: Sequence[str]) -> list[str]:
     """The columns to read, once it is clear that the file has each of them exactly once."""
     assert isinstance(source.selection, EventSelection)
     label = source.selection.label
@@ -36,7 +45,9 @@ def _columns(source: Source, path: Path, present: Sequence[str]) -> list[str]:
     return wanted
 
 
-def _csv_header(source: Source, path: Path) -> tuple[list[str], str, int]:
+def _csv_header(
+    path: Location, features: Collection[str], setting: str
+) -> tuple[list[str], str, int]:
     """The column names, the delimiter, and the number of lines up to the first row."""
     with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as text:
         filled = (entry for entry in enumerate(text, 1) if entry[1].strip(DELIMITERS + " \n"))
@@ -45,32 +56,42 @@ def _csv_header(source: Source, path: Path) -> tuple[list[str], str, int]:
         delimiter: [n.strip() for n in next(csv.reader([line], delimiter=delimiter), [])]
         for delimiter in DELIMITERS
     }
-    features = set(source.selection.features)
-    delimiter = max(readings, key=lambda d: (len(features & {*readings[d]}), len(readings[d])))
+    delimiter = max(readings, key=lambda d: (len({*features} & {*readings[d]}), len(readings[d])))
     names = readings[delimiter]
-    if not features & {*names} and (len(names) < 2 or "" in names[1:]):
+    if not {*features} & {*names} and (len(names) < 2 or "" in names[1:]):
         raise InputError(
-            f"{source.setting}: '{path}' starts with {line.strip()[:60]!r}. Its first line must "
+            f"{setting}: '{path}' starts with {line.strip()[:60]!r}. Its first line must "
             "name the columns, separated by commas, semicolons or tabs."
         )
     return names, delimiter, n_lines
 
 
-def _csv_blocks(source: Source, path: Path) -> Iterator[Block]:
-    names, delimiter, n_lines = _csv_header(source, path)
+def open_csv(
+    path: Location, features: Collection[str], setting: str
+) -> tuple[list[str], str, Iterator[pa.RecordBatch]]:
+    """The column names, the delimiter, and the rows that are not blank."""
+    names, delimiter, n_lines = _csv_header(path, features, setting)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        # As text, so that no type is guessed from the first rows and a bad cell can be named.
+        for batch in pyarrow.csv.open_csv(
+            path,
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=n_lines, use_threads=False),
+            # No invalid_row_handler: a Python callback in Arrow's threads can abort the exit.
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ):
+            yield batch.filter(sum(pc.binary_length(c).to_numpy() for c in batch.columns) > 0)
+
+    return names, delimiter, batches()
+
+
+def _csv_blocks(source: Source, path: Location) -> Iterator[Block]:
+    names, delimiter, batches = open_csv(path, source.selection.features, source.setting)
     wanted = _columns(source, path, names)
-    # As text, so that no type is guessed from the first rows and a bad cell can be named.
-    reader = pyarrow.csv.open_csv(
-        path,
-        pyarrow.csv.ReadOptions(column_names=names, skip_rows=n_lines, use_threads=False),
-        # No invalid_row_handler: a Python callback in Arrow's threads can abort the exit.
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
     marks: set[str] = set()
-    for batch in reader:
-        filled = sum(pc.binary_length(column).to_numpy() for column in batch.columns) > 0
-        block = {name: pc.utf8_trim_whitespace(batch[name].filter(filled)) for name in wanted}
+    for batch in batches:
+        block = {name: pc.utf8_trim_whitespace(batch[name]) for name in wanted}
         if delimiter != ",":
             for name in source.selection.features:
                 marks |= {m for m in ".," if pc.any(pc.match_substring(block[name], m)).as_py()}
@@ -83,20 +104,23 @@ def _csv_blocks(source: Source, path: Path) -> Iterator[Block]:
         yield block
 
 
-def _parquet_blocks(source: Source, path: Path) -> Iterator[Block]:
+def _parquet_blocks(source: Source, path: Location) -> Iterator[Block]:
     with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
         wanted = _columns(source, path, file.schema_arrow.names)
         for batch in file.iter_batches(BLOCK_ROWS, columns=wanted, use_threads=False):
             yield {name: batch[name] for name in wanted}
 
 
-def _root_blocks(source: Source, path: Path) -> Iterator[Block]:
+def open_root(path: Location) -> Any:
     import uproot
 
+    return uproot.open({path: None}, array_cache=None)
+
+
+def _root_blocks(source: Source, path: Location) -> Iterator[Block]:
     assert isinstance(source.selection, EventSelection)
-    with uproot.open({path: None}, array_cache=None) as file:
-        tables = ["TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple"]
-        trees = file.keys(filter_classname=tables, cycle=False)
+    with open_root(path) as file:
+        trees = file.keys(filter_classname=TREE_CLASSES, cycle=False)
         name = source.selection.tree or (trees[0] if len(trees) == 1 else "")
         if name not in trees:
             problem = f"has no tree {name!r}" if name else "does not have exactly one tree"
@@ -106,41 +130,41 @@ def _root_blocks(source: Source, path: Path) -> Iterator[Block]:
         if tree.num_entries == 0:
             return
         wanted = _columns(source, path, tree.keys())
-        for start in range(0, tree.num_entries, BLOCK_ROWS):
-            rows = {"entry_start": start, "entry_stop": start + BLOCK_ROWS, "library": "np"}
-            arrays = {name: tree[name].array(**rows) for name in wanted}
+        # All columns in one call, which over a network is one request.
+        for arrays in tree.iterate(wanted, step_size=BLOCK_ROWS, library="np"):
             # A branch of arrays becomes a column of lists, which is refused with the other types.
             yield {name: pa.array(a if a.ndim == 1 else a.tolist()) for name, a in arrays.items()}
 
 
-_READERS = {
-    ".csv": _csv_blocks,
-    ".tsv": _csv_blocks,
-    ".txt": _csv_blocks,
-    ".gz": _csv_blocks,
-    ".parquet": _parquet_blocks,
-    ".pq": _parquet_blocks,
-    ".root": _root_blocks,
-}
-
-
-def read_blocks(source: Source, path: Path) -> Iterator[Block]:
+def format_of(path: Location, setting: str, formats: dict[str, str] = FORMATS) -> str:
     # Files from the grid are named like this: sample.root.1
-    suffix = Path(re.sub(r"\.\d+$", "", path.name)).suffix.lower()
-    if suffix not in _READERS:
+    suffix = PurePath(re.sub(r"\.\d+$", "", str(path))).suffix.lower()
+    if suffix not in formats:
         raise InputError(
-            f"{source.setting}: the name of '{path}' does not tell its format. "
-            f"End it with one of {', '.join(_READERS)}."
+            f"{setting}: the name of '{path}' does not tell its format. "
+            f"End it with one of {', '.join(formats)}."
         )
+    return formats[suffix]
+
+
+@contextmanager
+def reading(path: Location, setting: str) -> Iterator[None]:
+    """Turns whatever a library raises for this file into a message."""
     try:
-        yield from _READERS[suffix](source, path)
+        yield
     except UnicodeDecodeError as error:
-        raise InputError(f"{source.setting}: '{path}' is not UTF-8. Save it as such.") from error
+        raise InputError(f"{setting}: '{path}' is not UTF-8. Save it as such.") from error
     except InputError:
         raise
     # Every decompressor and deserialiser has errors of its own for a damaged file.
     except Exception as error:
         cause = " ".join(str(error).split())[:300]
-        raise InputError(
-            f"{source.setting}: '{path}' cannot be read ({cause}). Repair or replace the file."
+        raise UnreadableError(
+            f"{setting}: '{path}' cannot be read ({cause}). Repair or replace the file."
         ) from error
+
+
+def read_blocks(source: Source, path: Location) -> Iterator[Block]:
+    readers = {"csv": _csv_blocks, "parquet": _parquet_blocks, "root": _root_blocks}
+    with reading(path, source.setting):
+        yield from readers[format_of(path, source.setting)](source, path)

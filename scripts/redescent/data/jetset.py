@@ -1,20 +1,20 @@
 """Streams jets and their tracks out of files in the JetSet layout."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from redescent.datasets import JetSelection, Source
+from redescent.datasets import JetSelection
 from redescent.errors import InputError, suggest
+from redescent.sources import Location, Source
 
 BLOCK_JETS = 10_000
 
 
-def _check_layout(file: h5py.File, path: Path, source: Source) -> None:
+def _check_layout(file: h5py.File, path: Location, source: Source) -> None:
     selection = source.selection
     assert isinstance(selection, JetSelection)
     for name, n_axes in (("jets", 1), ("tracks", 2)):
@@ -80,20 +80,21 @@ def _select(
     }
 
 
-def read_jets(source: Source, notes: dict[str, Any]) -> Iterator[dict[str, NDArray[Any]]]:
+def read_jets(
+    source: Source, path: Location, notes: dict[str, Any]
+) -> Iterator[dict[str, NDArray[Any]]]:
     """Blocks of a shard, with the valid tracks packed. `notes` counts the jets left out."""
     assert isinstance(source.selection, JetSelection)
-    for path in (file.path for file in source.files):
-        try:
-            with h5py.File(path, "r") as file:
-                _check_layout(file, path, source)
-                # Whole chunks of whole rows: anything else decompresses the data more than once.
-                chunk = (file["tracks"].chunks or (1,))[0]
-                size = chunk * max(1, BLOCK_JETS // chunk)
-                for start in range(0, len(file["jets"]), size):
-                    rows = slice(start, start + size)
-                    yield _select(file["jets"][rows], file["tracks"][rows], source.selection, notes)
-        except OSError as error:
-            raise InputError(
-                f"{source.setting}.files: '{path}' cannot be read as HDF5 ({error}). Replace it."
-            ) from error
+    try:
+        with h5py.File(path, "r") as file:
+            _check_layout(file, path, source)
+            # Whole chunks of whole rows: anything else decompresses the data more than once.
+            chunk = (file["tracks"].chunks or (1,))[0]
+            size = chunk * max(1, BLOCK_JETS // chunk)
+            for start in range(0, len(file["jets"]), size):
+                rows = slice(start, start + size)
+                yield _select(file["jets"][rows], file["tracks"][rows], source.selection, notes)
+    except OSError as error:
+        raise InputError(
+            f"{source.setting}.files: '{path}' cannot be read as HDF5 ({error}). Replace it."
+        ) from error

@@ -1,6 +1,7 @@
-"""Writes a source into one HDF5 shard, a block at a time, and reads rows back."""
+"""The HDF5 shard: written a block at a time, and read back by rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -8,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redescent import store
-from redescent.datasets import JetSelection, Source
-from redescent.errors import InputError
-from redescent.identity import file_digest
 
 CHUNK_ROWS = 4096
 READ_ROWS = 16 * CHUNK_ROWS
 
 Rows = NDArray[np.int64]
+Block = dict[str, NDArray[Any]]
+# What a reader learns on the way: counts of rows left out, and the names of the classes.
+Notes = dict[str, Any]
 
 
 def _append(shard: h5py.File, name: str, block: NDArray[Any]) -> None:
@@ -29,41 +30,33 @@ def _append(shard: h5py.File, name: str, block: NDArray[Any]) -> None:
     shard[name][start:] = block
 
 
-def _read(source: Source, notes: dict[str, Any]) -> Iterator[dict[str, NDArray[Any]]]:
-    # Training imports this module too, and should not wait for the readers' libraries.
-    from redescent.data.events import read_events
-    from redescent.data.jetset import read_jets
-
-    return (read_jets if isinstance(source.selection, JetSelection) else read_events)(source, notes)
-
-
-def peek(source: Source) -> None:
-    """Read the first block of each file, so that a wrong name shows before the long reads."""
-    for file in source.files:
-        next(_read(source.model_copy(update={"files": (file,)}), {}), None)
-
-
-def write_shard(source: Source) -> None:
-    counted = "target" if isinstance(source.selection, JetSelection) else "features"
-    notes: dict[str, Any] = {}
-    with store.replacing(store.shard(source.id)) as scratch, h5py.File(scratch, "w") as shard:
-        for block in _read(source, notes):
+def write_blocks(path: Path, blocks: Iterable[Block], notes: Notes) -> None:
+    """`path` appears only once `blocks` has ended without an error."""
+    with store.replacing(path) as scratch, h5py.File(scratch, "w") as shard:
+        for block in blocks:
             for name, values in block.items():
                 _append(shard, name, values)
-        for file in source.files:
-            if file_digest(file.path) != file.digest:
-                raise InputError(
-                    f"{source.setting}: '{file.path}' has changed since the workflow started. "
-                    "Start it again."
-                )
-        n_rows = len(shard.get(counted, ()))
-        files = ", ".join(f"'{file.path}'" for file in source.files)
-        summary = "; ".join(f"{key.replace('_', ' ')}: {value}" for key, value in notes.items())
-        summary = f"{n_rows:,} usable {source.selection.kind} in {files}. {summary}".strip()
-        if n_rows == 0:
-            raise InputError(f"{source.setting}: {summary} Give other files.")
-        shard.attrs.update(notes, format=store.SHARD_FORMAT, features=source.selection.features)
-    print(summary)
+        shard.attrs.update(notes, format=store.SHARD_FORMAT)
+
+
+def stored_blocks(path: Path, notes: Notes) -> Iterator[Block]:
+    """The blocks of a shard, for one that goes on from what `notes` already holds."""
+    with h5py.File(path, "r") as shard:
+        for name, value in shard.attrs.items():
+            if name == "classes":
+                classes = notes[name] = list(dict.fromkeys([*notes.get(name, ()), *value]))
+                renumbered = np.array([classes.index(label) for label in value], np.int16)
+            elif name != "format":
+                notes[name] = notes.get(name, 0) + int(value)
+        for name, table in shard.items():
+            for start in range(0, len(table), READ_ROWS):
+                values = table[start : start + READ_ROWS]
+                yield {name: renumbered[values] if name == "label" else values}
+
+
+def n_rows(block: Block | h5py.File) -> int:
+    """Of events, or of jets."""
+    return len(block.get("features", block.get("target", ())))
 
 
 def gather(table: h5py.Dataset, rows: Rows) -> NDArray[Any]:

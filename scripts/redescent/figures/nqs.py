@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from redescent.analysis.tables import Tables
 from redescent.figures import elements
 from redescent.figures.style import BLUE, COLOURS, GREY, VERMILION, panels
-from redescent.figures.sweeps import groups, sweeps
+from redescent.figures.sweeps import groups
+from redescent.settings import Vmc
 
 Method = tuple[pd.DataFrame, dict[str, Any]]
 
@@ -48,15 +49,20 @@ def _hilbert_dimensions(axes: Axes, runs: pd.DataFrame) -> None:
 def methods(studies: Sequence[Tables]) -> list[Method]:
     """The runs of each way to train, with a look that is the same in every panel."""
     found: list[Method] = []
-    used = set()
     spare = itertools.cycle(COLOURS[2:])
-    named = sweeps(studies, lambda runs: next(groups(runs, METHOD))[0], METHOD, SYSTEM, ", ")
-    for name, runs, _ in named:
-        network, optimizer = runs.iloc[0][list(METHOD)]
-        colour = next(spare) if (network, optimizer) in used else NETWORK_COLOURS[network]
-        used.add((network, optimizer))
+    # Studies that differ only in their widths or systems make one curve.
+    every = pd.concat(tables.runs for tables in studies).drop_duplicates("run")
+    others = [key for key in Vmc.model_fields if key not in ("width", *SYSTEM, *METHOD)]
+    for method, alike in groups(every, METHOD):
+        network, optimizer = alike.iloc[0][list(METHOD)]
         line, marker = OPTIMIZER_LINES[optimizer]
-        found.append((runs, {"color": colour, "linestyle": line, "marker": marker, "label": name}))
+        variants = groups(alike, [key for key in others if alike[key].nunique() > 1])
+        colours = itertools.chain([NETWORK_COLOURS[network]], spare)
+        for (variant, runs), colour in zip(variants, colours, strict=False):
+            label = ", ".join(filter(None, [method, variant]))
+            found.append(
+                (runs, {"color": colour, "linestyle": line, "marker": marker, "label": label})
+            )
     return found
 
 

@@ -30,16 +30,12 @@ def sweeps(
     studies: Sequence[Tables],
     heading: Callable[[pd.DataFrame], str],
     headed: Sequence[str] = (),
-    across: Sequence[str] = (),
     separator: str = "\n",
 ) -> list[Sweep]:
-    """A name is the `heading`, which tells the settings `headed`, then whatever else differs.
-
-    The caller divides the runs by the settings `across` itself.
-    """
+    """A name is the `heading`, which tells the settings `headed`, then whatever else differs."""
     found = []
     for tables in studies:
-        swept = [key for key in tables.study.swept if key not in ("width", *across)]
+        swept = [key for key in tables.study.swept if key != "width"]
         for _, alike in groups(tables.runs, headed):
             for rest, runs in groups(alike, [key for key in swept if alike[key].nunique() > 1]):
                 name = separator.join(filter(None, [heading(runs), rest]))

@@ -1,0 +1,109 @@
+"""`redescent plan`: what a suite will cost, before anything starts and with no network."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+from rich.filesize import decimal
+
+from redescent import cost, published
+from redescent.cli.printing import show, show_table
+from redescent.config import Config
+from redescent.data.portal.listing import Entry, entries, saved_listing
+from redescent.data.portal.needs import free_disk, needs
+from redescent.grid import Grid, grids_of, unread_sources
+from redescent.planner import uses_gpu
+from redescent.sources import Source
+
+HEADINGS = ("study", "done", "to do", "parameters", "steps", "CPU h", "H100 h", "longest h", "GB")
+
+
+def _span(values: Iterable[int]) -> str:
+    def short(n: int) -> str:
+        power = (len(str(n)) - 1) // 3
+        return f"{n / 1000**power:.3g}{' kMBT'[power]}".strip() if power < 5 else f"{n:.1e}"
+
+    ordered = sorted(values)
+    return "-".join(dict.fromkeys(map(short, (ordered[0], ordered[-1]))))
+
+
+def _hours(seconds: float) -> str:
+    hours = seconds / 3600
+    return f"{hours:,.0f}" if hours >= 10 or hours == 0 else f"{max(hours, 0.01):.2g}"
+
+
+def _study_rows(grids: Mapping[str, Grid], gpu: bool) -> Iterator[list[str]]:
+    counted: set[str] = set()
+    totals = [0.0, 0.0]
+    for name, grid in grids.items():
+        seconds, longest, peak_mb = [0.0, 0.0], 0.0, 0
+        for runs in grid.pending:
+            # Studies that share a run train it once.
+            n_new = len({run.id for run in runs} - counted)
+            counted |= {run.id for run in runs}
+            start_up = cost.START_UP_SECONDS * math.ceil(n_new / grid.study.layout.seeds_per_job)
+            for on_gpu in (False, True):
+                run = cost.estimate(runs[0].settings, grid.data, on_gpu)
+                seconds[on_gpu] += run.threads * (n_new * run.seconds + start_up)
+                if on_gpu == gpu:
+                    longest, peak_mb = max(longest, run.seconds), max(peak_mb, run.mem_mb)
+        totals = [total + part for total, part in zip(totals, seconds, strict=True)]
+        sizes = [cost.estimate(point, grid.data, gpu) for point in grid.study.points]
+        to_do = sum(map(len, grid.pending))
+        yield [
+            name,
+            str(sum(map(len, grid.runs)) - to_do),
+            str(to_do),
+            _span(size.n_params for size in sizes),
+            _span(size.steps for size in sizes),
+            *map(_hours, [*seconds, longest]),
+            f"{peak_mb / 1000:.1f}",
+        ]
+    yield ["all", "", str(len(counted)), "", "", *map(_hours, totals), "", ""]
+
+
+def _files(source: Source) -> list[Entry]:
+    """As the portal last listed them, or else stand-ins of the published sizes."""
+    assert source.remote
+    if listing := saved_listing(source.remote.record):
+        return entries(source, listing)
+    files = []
+    for name in source.remote.names:
+        size = published.size(source.remote.record, name).n_bytes
+        if name.endswith(".json"):
+            n = math.ceil(size / published.LARGEST_FILE)
+            files += [Entry("", f"/{name}/{i}.root", size // n, 0, indexed=True) for i in range(n)]
+        else:
+            files.append(Entry("", f"/{name}", size, 0))
+    return files
+
+
+def _data_lines(config: Config, unread: list[Source]) -> Iterator[str]:
+    remote = [(source, _files(source)) for source in unread if source.remote]
+    needed = needs(remote, config.access)
+    disk = needed.disk + sum(cost.shard_bytes(source) for source in unread if not source.remote)
+    by = f" (transport: {config.access.transport})" if needed.transfer else ""
+    yield f"To download: {decimal(needed.transfer) if needed.transfer else 'nothing'}{by}."
+    yield f"Disk for the data: {decimal(disk)}, of {decimal(free_disk())} free."
+    if unknown := {s.dataset for s, files in remote if not any(entry.size for entry in files)}:
+        yield f"Not counted, as the portal has not yet been asked: {', '.join(sorted(unknown))}."
+
+
+def print_forecast(config: Config) -> None:
+    every = grids_of(config)
+    grids = {name: every[name] for name in config.chosen}
+    gpu = uses_gpu(config.device)
+    show(f"Suite {config.suite}\n")
+    show_table(HEADINGS, _study_rows(grids, gpu))
+    show()
+    for line in _data_lines(config, unread_sources(g for g in grids.values() if g.pending)):
+        show(line)
+    show(
+        "\nHours are those of the runs to do, on CPU cores or else on H100 cards. `longest h` and "
+        f"`GB` are the time and memory of the largest run on {'an H100' if gpu else 'the CPU'}, "
+        "as `device` chooses. They rest on a count of each run's arithmetic, at "
+        f"{cost.CPU_THREAD.flops / 1e9:.0f} GFLOP/s a core and {cost.H100.flops / 1e12:.0f} "
+        "TFLOP/s a card, and of its calls and memory traffic. That is good to a factor of about "
+        "two on a CPU, and has never been compared with a GPU. Steps assume that the data hold all "
+        "of `n_train`. Data sizes rest on published event counts, and on the portal's list of "
+        "files once a download has begun."
+    )

@@ -1,0 +1,40 @@
+"""Asks an XRootD server about a file, before uproot reads its columns there."""
+
+import os
+
+from redescent.data.portal.listing import Entry, parse_adler32
+from redescent.errors import InputError, UnreadableError
+
+TIMEOUT_SECONDS = 20
+REMEDY = "Set `transport: https` to fetch whole files from the portal instead."
+_ANSWERED_WITH_AN_ERROR = 400
+
+
+def limit_waiting() -> None:
+    """Left to itself, the client tries a closed port for many minutes. Call before its import."""
+    for name, value in (("CONNECTIONWINDOW", 15), ("CONNECTIONRETRY", 1), ("REQUESTTIMEOUT", 300)):
+        os.environ.setdefault(f"XRD_{name}", str(value))
+
+
+def verify(entry: Entry) -> None:
+    """Columns cannot be checked against a file's checksum, so the server's own must match."""
+    limit_waiting()
+    from XRootD import client
+    from XRootD.client.flags import QueryCode
+
+    server = client.FileSystem(f"root://{entry.server}")
+    status, stat = server.stat(entry.path, timeout=TIMEOUT_SECONDS)
+    cause = status.message.strip()
+    if status.code == _ANSWERED_WITH_AN_ERROR:
+        raise UnreadableError(f"transport: {entry.uri} cannot be opened ({cause}). {REMEDY}")
+    if not status.ok:
+        raise UnreadableError(
+            f"transport: the XRootD server {entry.server} cannot be reached ({cause}). "
+            f"Some sites block its port, 1094. {REMEDY}"
+        )
+    status, answer = server.query(QueryCode.CHECKSUM, entry.path, timeout=TIMEOUT_SECONDS)
+    kind, _, value = answer.decode().strip("\0\n ").partition(" ") if status.ok else ("", "", "")
+    if stat.size != entry.size or (kind == "adler32" and parse_adler32(value) != entry.adler32):
+        raise InputError(
+            f"transport: the size or checksum of {entry.uri} is not the record's. {REMEDY}"
+        )

@@ -1,0 +1,61 @@
+"""The jobs that turn sources into shards."""
+
+from collections.abc import Iterable, Iterator
+
+from redescent import store
+from redescent.data.portal import pieces
+from redescent.data.portal.survey import survey
+from redescent.data.readers import read_file
+from redescent.data.shards import Block, Notes, n_rows, write_blocks
+from redescent.errors import InputError
+from redescent.identity import file_digest
+from redescent.sources import Source
+from redescent.specs import PeekSpec, ShardSpec
+
+
+def peek(spec: PeekSpec) -> None:
+    """Read a little of every source, so that a wrong name shows before the long reads."""
+    for source in spec.sources:
+        for file in source.files:
+            next(read_file(source, file.path, {}), None)
+    if remote := [source for source in spec.sources if source.remote]:
+        survey(remote, spec.access)
+
+
+def _own_blocks(source: Source, notes: Notes) -> Iterator[Block]:
+    for file in source.files:
+        yield from read_file(source, file.path, notes)
+        if file_digest(file.path) != file.digest:
+            raise InputError(
+                f"{source.setting}: '{file.path}' has changed since the workflow started. "
+                "Start it again."
+            )
+
+
+def _counted(source: Source, blocks: Iterable[Block], notes: Notes) -> Iterator[Block]:
+    total = 0
+    for block in blocks:
+        total += n_rows(block)
+        yield block
+    names = source.remote.names if source.remote else [file.path for file in source.files]
+    files = ", ".join(f"'{name}'" for name in names)
+    summary = "; ".join(f"{key.replace('_', ' ')}: {value}" for key, value in notes.items())
+    summary = f"{total:,} usable {source.selection.kind} in {files}. {summary}".strip()
+    if total == 0:
+        raise InputError(f"{source.setting}: {summary} Give other files.")
+    print(summary)
+    notes["features"] = source.selection.features
+
+
+def make_shard(spec: ShardSpec) -> None:
+    source, path = spec.source, store.shard(spec.source.id)
+    notes: Notes = {}
+    # A job outlives a killed Snakemake; the next one waits for it and finds the shard made.
+    with store.exclusive(path):
+        if path.exists():
+            return
+        if source.remote:
+            with pieces.extracted(source, spec.access, notes) as blocks:
+                write_blocks(path, _counted(source, blocks, notes), notes)
+        else:
+            write_blocks(path, _counted(source, _own_blocks(source, notes), notes), notes)

@@ -1,0 +1,149 @@
+"""The sources that a data set resolves to, one for each shard. Resolving needs no network."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from redescent import published
+from redescent.datasets import Events, EventSelection, Jets, JetSelection
+from redescent.errors import InputError
+from redescent.identity import READER_REVISIONS, digest, file_digest
+from redescent.settings import Strict
+
+BUNDLED = "bundled:"
+BUNDLED_FOLDER = Path(__file__).parent / "data" / "simulation" / "files"
+BYTES_PER_ROW = 100
+
+# A file here, or the address of one on an XRootD server.
+Location = Path | str
+
+
+class File(Strict):
+    path: Path
+    digest: str
+
+
+class Remote(Strict):
+    """Files and indexes of a record on the portal, which never changes what it has published."""
+
+    record: int
+    names: tuple[str, ...]
+    exclude: tuple[str, ...]
+    folder: Path | None
+
+
+class Source(Strict):
+    """The files that make one shard: either `files` or `remote`."""
+
+    dataset: str
+    class_name: str | None
+    files: tuple[File, ...] = ()
+    remote: Remote | None = None
+    selection: Annotated[EventSelection | JetSelection, Field(discriminator="kind")]
+
+    def identify(self, content: Any) -> str:
+        selection = self.selection.model_dump(mode="json", exclude_none=True)
+        return digest([content, selection, READER_REVISIONS[self.selection.kind]])
+
+    @property
+    def id(self) -> str:
+        """The identity of the data: content and selection, but no path, server or class name."""
+        if self.remote:
+            return self.identify([self.remote.record, self.remote.names, self.remote.exclude])
+        return self.identify([file.digest for file in self.files])
+
+    @property
+    def size(self) -> published.Size:
+        """An estimate, made without opening a file."""
+        if self.remote:
+            sizes = [published.size(self.remote.record, name) for name in self.remote.names]
+            return published.Size(*map(sum, zip(*sizes, strict=True)))
+        n_bytes = sum(file.path.stat().st_size for file in self.files)
+        return published.Size(n_bytes, n_bytes // BYTES_PER_ROW)
+
+    @property
+    def setting(self) -> str:
+        return f"datasets.{self.dataset}"
+
+    @property
+    def files_setting(self) -> str:
+        return f"{self.setting}.{f'classes.{self.class_name}' if self.class_name else 'files'}"
+
+
+class Data(Strict):
+    """A data set whose own files have been found and digested."""
+
+    name: str
+    credit: str
+    sources: tuple[Source, ...]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Those that the config names. A label column shows its own only when it is read."""
+        return tuple(source.class_name for source in self.sources if source.class_name)
+
+
+def locate(file: str) -> Path:
+    if file.startswith(BUNDLED):
+        return BUNDLED_FOLDER / file.removeprefix(BUNDLED)
+    return Path(os.path.expanduser(file))  # noqa: PTH111 (pathlib raises on an unknown user)
+
+
+def _file(name: str, setting: str) -> File:
+    if not (path := locate(name)).is_file():
+        raise InputError(
+            f"{setting}: there is no file '{path}'. Correct the path, which is relative "
+            f"to the working directory, '{Path.cwd()}'."
+        )
+    return File(path=path, digest=file_digest(path))
+
+
+def _contents(source: Source) -> Iterable[tuple[str, Location]]:
+    if source.remote:
+        return ((name, name) for name in source.remote.names)
+    return ((file.digest, file.path) for file in source.files)
+
+
+def _refuse_repeats(sources: Iterable[Source]) -> None:
+    seen: dict[str, Location] = {}
+    for source in sources:
+        for content, name in _contents(source):
+            if content in seen:
+                raise InputError(
+                    f"{source.files_setting}: '{name}' has the same content as '{seen[content]}', "
+                    "so its events would be used twice. Remove one of them."
+                )
+            seen[content] = name
+
+
+def resolve(name: str, dataset: Events | Jets) -> Data:
+    classes, exclude = (dataset.classes, dataset.exclude) if dataset.kind == "events" else ({}, {})
+    groups: dict[Any, tuple[str, ...]] = classes or {None: dataset.files or ()}
+    kind = EventSelection if dataset.kind == "events" else JetSelection
+    selection = kind(**dataset.model_dump(include=set(kind.model_fields)))
+    sources = []
+    for class_name, names in groups.items():
+        source = Source(dataset=name, class_name=class_name, selection=selection)
+        if dataset.record:
+            remote = Remote(
+                record=dataset.record,
+                names=tuple(sorted(names)),
+                exclude=tuple(sorted(exclude.get(class_name, ()))),
+                folder=None if dataset.folder is None else locate(dataset.folder),
+            )
+            sources.append(source.model_copy(update={"remote": remote}))
+        else:
+            files = tuple(_file(file, source.files_setting) for file in names)
+            sources.append(source.model_copy(update={"files": files}))
+    _refuse_repeats(sources)
+
+    credit = dataset.credit or f"data set {name}"
+    paths = (file.path.resolve() for source in sources for file in source.files)
+    if any(path.is_relative_to(BUNDLED_FOLDER.resolve()) for path in paths):
+        credit = "simulated data (Pythia 8), not ATLAS data"
+    elif n_excluded := sum(map(len, exclude.values())):
+        credit += f" without {n_excluded} of its files"
+    return Data(name=name, credit=credit, sources=tuple(sources))
