@@ -99,7 +99,7 @@ def _learning(settings: Classification | Regression, data: Data) -> _Work:
     activations = settings.batch_size * settings.depth + SCORING_ROWS
     floats = (
         5 * n_params  # weights, gradients, Adam's two moments and its scratch
-        + 3 * (settings.n_train + held_out) * rows * n_features
+        + 2.5 * (settings.n_train + held_out) * rows * n_features
         + activations * rows * layer_widths * settings.width
     )
     return _Work(

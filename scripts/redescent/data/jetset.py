@@ -47,32 +47,30 @@ def _check_layout(file: h5py.File, path: Location, source: Source) -> None:
 def _select(
     jets: NDArray[np.void], slots: NDArray[np.void], selection: JetSelection, notes: dict[str, Any]
 ) -> dict[str, NDArray[Any]]:
-    valid = slots["valid"].astype(bool)
-    owner = np.nonzero(valid)[0]
+    occupied = np.flatnonzero(slots["valid"])
+    valid, owner = slots.take(occupied), occupied // slots.shape[1]
 
     def per_jet(values: NDArray[Any] | None) -> NDArray[Any]:
         return np.bincount(owner, values, minlength=len(jets))
 
     # Widened first: float16 overflows in sums.
-    pt = slots["pt"][valid].astype(np.float32)
+    pt = valid["pt"].astype(np.float32)
     with np.errstate(divide="ignore", invalid="ignore"):
-        columns = [
-            np.log(pt) if name == "pt" else slots[name][valid] for name in selection.features
-        ]
+        columns = [np.log(pt) if name == "pt" else valid[name] for name in selection.features]
         target = np.log(jets[selection.target].astype(np.float32))
-    tracks = np.stack(columns, axis=1, dtype=np.float32)
+    tracks = np.stack(columns, dtype=np.float32)
     n_tracks = per_jet(None)
 
     keep = np.ones(len(jets), dtype=bool)
     for reason, unusable in {
         "jets_without_tracks": n_tracks == 0,
         "jets_without_target": ~np.isfinite(target),
-        "jets_with_broken_tracks": per_jet(~np.isfinite(tracks).all(axis=1) | ~(pt > 0)) > 0,
+        "jets_with_broken_tracks": per_jet(~np.isfinite(tracks).all(axis=0) | ~(pt > 0)) > 0,
     }.items():
         notes[reason] = notes.get(reason, 0) + int((keep & unusable).sum())
         keep &= ~unusable
     return {
-        "tracks": tracks[keep[owner]],
+        "tracks": tracks.compress(keep[owner], axis=1).T,
         "n_tracks": n_tracks[keep].astype(np.int16),
         "sum_pt": per_jet(pt)[keep].astype(np.float32),
         "target": target[keep],

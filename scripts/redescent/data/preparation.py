@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 from redescent import store
-from redescent.data.portal import pieces
-from redescent.data.portal.survey import survey
 from redescent.data.readers import read_file
 from redescent.data.shards import Block, Notes, n_rows, write_blocks
 from redescent.errors import InputError
@@ -19,6 +17,8 @@ def peek(spec: PeekSpec) -> None:
         for file in source.files:
             next(read_file(source, file.path, {}), None)
     if remote := [source for source in spec.sources if source.remote]:
+        from redescent.data.portal.survey import survey
+
         survey(remote, spec.access)
 
 
@@ -55,7 +55,9 @@ def make_shard(spec: ShardSpec) -> None:
         if path.exists():
             return
         if source.remote:
-            with pieces.extracted(source, spec.access, notes) as blocks:
+            from redescent.data.portal.pieces import extracted
+
+            with extracted(source, spec.access, notes) as blocks:
                 write_blocks(path, _counted(source, blocks, notes), notes)
         else:
             write_blocks(path, _counted(source, _own_blocks(source, notes), notes), notes)

@@ -1,15 +1,16 @@
 """One seed's training, validation and test sets, standardised by its training set alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from redescent.data.shards import Rows, gather
-from redescent.data.splits import populations, sizes_by_class
+from redescent.data.shards import CHUNK_ROWS, Rows, gather
+from redescent.data.splits import Population, populations, sizes_by_class
 from redescent.settings import Classification, Regression
 
 Floats = NDArray[np.float32]
@@ -37,16 +38,38 @@ def track_rows(starts: Rows, n_tracks: Rows) -> Rows:
     return np.asarray(np.repeat(starts - packed_starts, n_tracks) + np.arange(n_tracks.sum()))
 
 
+def _blocks(table: Floats) -> Iterator[Floats]:
+    """Views that fit the cache, also in double precision."""
+    return (table[start : start + CHUNK_ROWS] for start in range(0, len(table), CHUNK_ROWS))
+
+
 def standardise(train: Floats, *others: Floats) -> None:
     """In place, column by column. A missing value takes no part, and ends at the mean."""
-    for column in range(train.shape[1]):
-        values = train[:, column]
-        present = values[~np.isnan(values)].astype(np.float64)
-        # A feature that is constant or absent in training has taught the network nothing.
-        varies = len(present) > 0 and present.min() < present.max()
-        mean, scale = (present.mean(), 1 / present.std()) if varies else (0.0, 0.0)
-        for table in (train, *others):
-            table[:, column] = np.nan_to_num((table[:, column] - mean) * scale)
+    count = np.maximum(1, sum(np.isfinite(block).sum(axis=0) for block in _blocks(train)))
+    mean = sum(np.nansum(block, axis=0, dtype=np.float64) for block in _blocks(train)) / count
+    variance = sum(np.nansum((block - mean) ** 2, axis=0) for block in _blocks(train)) / count
+    # A feature that is constant or absent in training has taught the network nothing.
+    varies = np.fmin.reduce(train) < np.fmax.reduce(train)
+    scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(mean), where=varies)
+    for block in chain(*map(_blocks, (train, *others))):
+        block[:] = (block - mean) * scale
+        np.nan_to_num(block, copy=False)
+
+
+def _mixed(
+    classes: Sequence[Population], by_class: Sequence[Rows], rng: np.random.Generator
+) -> Events:
+    """In a random order, so that the first rows of a large set can stand for all of it."""
+    order = rng.permutation(sum(map(len, by_class)))
+    rows = np.concatenate(by_class)[order]
+    labels = np.repeat(np.arange(len(classes)), list(map(len, by_class)))[order]
+    with h5py.File(classes[0].shard, "r") as shard:
+        features = np.empty((len(rows), shard["features"].shape[1]), np.float32)
+    for label, population in enumerate(classes):
+        places = np.flatnonzero(labels == label)
+        with h5py.File(population.shard, "r") as shard:
+            features[places] = gather(shard["features"], rows[places])
+    return Events(features, labels)
 
 
 def draw_events(
@@ -55,16 +78,9 @@ def draw_events(
     """The training, validation and test events, and the number of classes."""
     rng = np.random.default_rng(seed)
     classes = populations(shards)
-    parts = []
-    for population, sizes in zip(classes, sizes_by_class(settings, classes), strict=True):
-        with h5py.File(population.shard, "r") as shard:
-            parts.append([gather(shard["features"], rows) for rows in population.split(sizes, rng)])
-    splits = []
-    for by_class in zip(*parts, strict=True):
-        labels = np.repeat(np.arange(len(classes)), [len(part) for part in by_class])
-        # Mixed, so that the first rows of a large set can stand for all of it.
-        order = rng.permutation(len(labels))
-        splits.append(Events(np.concatenate(by_class)[order], labels[order]))
+    sizes = sizes_by_class(settings, classes)
+    drawn = [population.split(n, rng) for population, n in zip(classes, sizes, strict=True)]
+    splits = [_mixed(classes, by_class, rng) for by_class in zip(*drawn, strict=True)]
     standardise(*(split.features for split in splits))
     return splits, len(classes)
 
