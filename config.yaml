@@ -198,6 +198,7 @@ suites:
       n_test: 120_000
       width: [256, 1024, 2048]
       epochs: 500
+      evaluations: 200
     prior_natural:
       <<: *full_prior
       balanced: false

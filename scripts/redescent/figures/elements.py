@@ -96,10 +96,10 @@ def width_axis(axes: Axes, runs: pd.DataFrame, parameters: bool = True) -> None:
     """Widths below, and the parameters that they have above."""
     sizes = runs.groupby("width")["n_params"].first()
     position = np.log(sizes.index.to_numpy(float))
-    shown = [0]
-    for i in range(1, len(sizes)):
-        if position[i] - position[shown[-1]] > np.ptp(position) / 9:
-            shown.append(i)
+    shown = [len(sizes) - 1]
+    for i in reversed(range(len(sizes) - 1)):
+        if position[shown[0]] - position[i] > np.ptp(position) / 8.5:
+            shown.insert(0, i)
     sizes = sizes.iloc[shown]
     axes.set(xscale="log", xlabel=LABELS["width"])
     axes.set_xticks(sizes.index, map(str, sizes.index))

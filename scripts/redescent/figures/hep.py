@@ -96,9 +96,9 @@ def _slices(axes: Axes, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
     elements.legend(axes, loc="lower left")
 
 
-def _after_first_epoch(curves: pd.DataFrame) -> pd.DataFrame:
-    """Within it the loss only falls from its start, which would squeeze all the rest."""
-    later = curves[curves["epoch"] >= 1]
+def _from_epoch(first: float, curves: pd.DataFrame) -> pd.DataFrame:
+    """Before it the loss only falls from its start, which would squeeze all the rest."""
+    later = curves[curves["epoch"] >= first]
     return later if later["epoch"].nunique() > 1 else curves
 
 
@@ -120,7 +120,7 @@ def jet_pt(studies: Sequence[Tables]) -> Figure:
     figure, grid = panels(2 * len(shown), 2, 2.85)
     for i, (name, runs, all_curves) in enumerate(shown):
         train, test, by_epoch, by_width = grid[2 * i : 2 * i + 2].flat
-        curves = _after_first_epoch(all_curves)
+        curves = _from_epoch(1, all_curves)
         _heat_map(train, runs, curves, "train_loss")
         _heat_map(test, runs, curves, "test_loss")
         _slices(by_epoch, runs, curves)
@@ -134,8 +134,9 @@ def jet_pt(studies: Sequence[Tables]) -> Figure:
 def class_prior(studies: Sequence[Tables]) -> Figure:
     shown = sweeps(studies, _prior, ["balanced", "depth", "n_train"])
     figure, grid = panels(2, len(shown), 2.4, sharex="col")
-    for i, (name, runs, curves) in enumerate(shown):
+    for i, (name, runs, all_curves) in enumerate(shown):
         loss, error = grid[:, i]
+        curves = _from_epoch(0.1, all_curves)
         widths = elements.some_widths(runs, 5)
         loss_by_epoch(loss, curves, widths, "test_loss")
         elements.by_time(error, curves, "epoch", "test_error", widths)
