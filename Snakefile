@@ -1,9 +1,16 @@
 # redescent: data -> shards -> runs -> tables -> figures. See docs/architecture.md.
 
+import os
 import sys
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
+
+# A conda environment has only the libraries, and finds the package here.
+SCRIPTS = str(Path(workflow.basedir) / "scripts")
+sys.path.insert(0, SCRIPTS)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SCRIPTS, os.getenv("PYTHONPATH")]))
 
 from redescent import store
 from redescent.plan import Plan, one_of, planned
@@ -15,9 +22,12 @@ min_version("9.27")
 configfile: Path(workflow.basedir) / "config.yaml"
 
 
+ON_SLURM = "slurm_profile" in workflow.resource_settings.overwrite_resource_scopes
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 # A cluster job parses this file again when it starts, and must not depend on the config of that day.
-plan = prepare(config) if workflow.is_main_process else Plan()
+plan = prepare(config, ON_SLURM) if workflow.is_main_process else Plan()
 PYTHON = sys.executable
+TRAINING_PYTHON = "python" if IN_CONDA else PYTHON
 SUITE = store.RESULTS / "{suite}"
 
 

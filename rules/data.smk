@@ -11,6 +11,7 @@ rule peek:
         marker=touch(plan.peek.marker),
     log:
         store.LOGS / "peek.log",
+    retries: 0
     localrule: True
     threads: 1
     resources:
@@ -30,6 +31,7 @@ rule shard:
         marker=touch(store.marker("shard", "{shard}")),
     log:
         store.LOGS / "shard" / "{shard}.log",
+    retries: 0
     localrule: True
     threads: 1
     resources:
@@ -47,6 +49,7 @@ rule check:
         marker=touch(plan.check.marker),
     log:
         store.LOGS / "check.log",
+    retries: 0
     localrule: True
     threads: 1
     resources:

@@ -5,17 +5,21 @@ rule train:
 
 
 # A run's record is no output: Snakemake deletes outputs, before a job and after a failure.
+# With `exec`, no shell dies of SIGTERM and ends the job while the trainer is still saving.
 rule train_network:
     input:
         lambda wildcards: planned(wildcards.job).after,
     output:
         marker=touch(store.marker("train", "{job}")),
     log:
-        store.LOGS / "train" / "{job}.log",
+        store.train_log("{job}"),
+    conda:
+        lambda wildcards: f"../envs/{planned(wildcards.job).framework}.yaml"
     threads: lambda wildcards: planned(wildcards.job).resources.threads
     resources:
-        mem_mb=lambda wildcards: planned(wildcards.job).resources.mem_mb,
-        runtime=lambda wildcards: planned(wildcards.job).resources.runtime,
+        **plan.site_resources(),
+        mem_mb=lambda wildcards, attempt: planned(wildcards.job).mem_mb(attempt),
+        runtime=lambda wildcards, attempt: planned(wildcards.job).runtime(attempt),
         gpu=lambda wildcards: planned(wildcards.job).resources.gpu,
     params:
         spec=lambda wildcards: planned(wildcards.job).path,
@@ -25,7 +29,8 @@ rule train_network:
         "    threads={threads}, mem_mb={resources.mem_mb}, runtime={resources.runtime}, "
         "gpu={resources.gpu}, log: {log}"
     shell:
-        "{PYTHON:q} -m redescent.job train {params.spec:q} --threads {threads} 2>&1 >>{log:q} | tee -a {log:q}"
+        "exec {TRAINING_PYTHON:q} -m redescent.job train {params.spec:q} --threads {threads} "
+        "2> >(tee -a {log:q} >&2) >>{log:q}"
 
 
 # Only an unfinished study has this rule. The marker of a finished one is a plain file, so the

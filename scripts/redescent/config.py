@@ -5,10 +5,10 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import quote
 
-from pydantic import BaseModel, HttpUrl, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, HttpUrl, ValidationError
 
 from redescent import store
 from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
@@ -35,13 +35,42 @@ class Access(Strict):
         return str(self.portal).rstrip("/") + quote(path)
 
 
-class _TopLevel(Access):
+def _minutes(duration: Any) -> int:
+    # A unit is needed, as YAML reads Slurm's 24:00:00 as the number 86400.
+    if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(m|min|h|d)", str(duration))):
+        raise ValueError("needs a number and a unit, as in 30m, 12h or 2d")
+    return int(float(match[1]) * {"m": 1, "h": 60, "d": 1440}[match[2][0]])
+
+
+# Snakemake passes these on through a shell.
+SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,@+-]*$")]
+
+
+class Site(Strict):
+    """What a Slurm cluster needs to be told. `time_limit` is held in minutes."""
+
+    slurm_account: SlurmName | None = None
+    slurm_partition: SlurmName | None = None
+    slurm_gpu_partition: SlurmName | None = None
+    time_limit: Annotated[int, BeforeValidator(_minutes), Field(ge=1)] = 24 * 60
+
+
+class Saving(Strict):
+    checkpoint_seconds: Positive = 600
+    keep_weights: bool = False
+
+
+class _TopLevel(Access, Site, Saving):
     suite: str
     studies: Names | None = None
     device: Device = "auto"
     max_seeds: Count | None = None
+    partial: bool = False
     datasets: dict[str, dict[str, Any]]
     suites: dict[str, dict[str, dict[str, Any]]]
+
+    def part(self, model: type[Model]) -> Model:
+        return model.model_construct(**{key: getattr(self, key) for key in model.model_fields})
 
 
 class Layout(Strict):
@@ -64,7 +93,10 @@ class Study:
 class Config:
     suite: str
     device: Device
+    partial: bool
     access: Access
+    site: Site
+    saving: Saving
     datasets: dict[str, Events | Jets]
     studies: dict[str, Study]
     chosen: tuple[str, ...]
@@ -110,7 +142,7 @@ def _check_name(name: str, setting: str, reserved: Iterable[str] = ()) -> None:
             f"{setting}: {name!r} cannot be a name. "
             "Use up to 80 letters, digits, spaces and _ . + -, with a letter or digit at each end."
         )
-    if name.lower() in reserved:
+    if name.lower() in reserved or name.lower().endswith(store.PARTIAL):
         raise InputError(f"{setting}: the name {name!r} is taken. Choose another.")
 
 
@@ -168,5 +200,5 @@ def load(config: Mapping[str, Any]) -> Config:
         _check_name(name, f"suites.{top.suite}", [*FIGURE_TASKS, *SCHEMATICS])
         studies[name] = _study(given, f"suites.{top.suite}.{name}", datasets, top.max_seeds)
     chosen = tuple(_choose(name, studies, "studies", "study") for name in top.studies or studies)
-    access = Access(**top.model_dump(include=set(Access.model_fields)))
-    return Config(top.suite, top.device, access, datasets, studies, chosen)
+    parts = top.part(Access), top.part(Site), top.part(Saving)
+    return Config(top.suite, top.device, top.partial, *parts, datasets, studies, chosen)

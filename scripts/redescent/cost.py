@@ -24,6 +24,7 @@ START_UP_SECONDS = 5
 # A job asks for this many times its expected time, so that it also ends on a slower machine.
 TIME_MARGIN = 4
 SPARE_MINUTES = 5
+SHORT_SECONDS = 120
 MAX_THREADS = 8
 TRACKS_PER_JET = 8
 # A label column shows its classes only when it is read.
@@ -155,6 +156,14 @@ def estimate(settings: Settings, data: Data | None, gpu: bool) -> Estimate:
     seconds = max(arithmetic, calls) if gpu else arithmetic + calls
     mem_mb = machine.framework_mb + math.ceil(work.n_bytes / 1e6)
     return Estimate(work.n_params, work.steps, threads, seconds, mem_mb)
+
+
+def gains_from_gpu(settings: Settings) -> bool:
+    """Most quantum states are done on one core before a GPU would be free."""
+    if not isinstance(settings, Vmc):
+        return True
+    run = estimate(settings, None, gpu=False)
+    return run.threads * run.seconds > SHORT_SECONDS
 
 
 def resources(settings: Settings, data: Data | None, n_seeds: int, gpu: bool) -> Resources:

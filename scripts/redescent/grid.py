@@ -1,6 +1,6 @@
 """The runs of each study, and which of them are left."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -16,6 +16,7 @@ from redescent.specs import source_ids
 class Grid:
     """A study with its data found, which is what names its runs."""
 
+    name: str
     study: Study
     data: Data | None
 
@@ -35,6 +36,11 @@ class Grid:
         points = [point.model_dump() for point in self.study.points]
         return tuple(key for key in points[0] if len({point[key] for point in points}) > 1)
 
+    def title(self, seeds: Sequence[Run]) -> str:
+        """Of runs that differ only in their seed."""
+        point = [f"{key} {getattr(seeds[0].settings, key)}" for key in self.swept]
+        return ", ".join([self.name, *point, "seed " + " ".join(str(run.seed) for run in seeds)])
+
 
 def grids_of(config: Config) -> dict[str, Grid]:
     """The chosen studies, and those others whose tables stand and whose files are in reach."""
@@ -44,7 +50,7 @@ def grids_of(config: Config) -> dict[str, Grid]:
         if name in config.chosen or store.tables(config.suite, name).exists():
             try:
                 dataset = study.layout.dataset
-                grids[name] = Grid(study, None if dataset is None else data(dataset))
+                grids[name] = Grid(name, study, None if dataset is None else data(dataset))
             except InputError:
                 if name in config.chosen:
                     raise

@@ -5,13 +5,15 @@ decides can queue them again.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from redescent import store
+from redescent.config import Site
 from redescent.specs import (
     FIGURE_FORMATS,
     STUDY_FILE,
@@ -39,6 +41,7 @@ class Plan:
     tables: dict[str, TableSpec] = field(default_factory=dict)
     figures: dict[str, FigureSpec] = field(default_factory=dict)
     index: SuiteSpec = field(default_factory=lambda: SuiteSpec(suite="none", tables={}, figures={}))
+    site: Site = field(default_factory=Site)
 
     @property
     def jobs(self) -> list[TrainSpec]:
@@ -59,13 +62,28 @@ class Plan:
     def tables_of(self, figure: str) -> list[Path]:
         return [path for study in self.figures[figure].tables for path in self.tables[study].files]
 
+    def site_resources(self) -> dict[str, Callable[[Any], str | None]]:
+        """Only those that the config sets, so that Snakemake's own options can set the others."""
+        site = self.site
+
+        def partition(wildcards: Any) -> str | None:
+            on_gpu = planned(wildcards.job).resources.gpu
+            return (site.slurm_gpu_partition if on_gpu else None) or site.slurm_partition
+
+        resources: dict[str, Callable[[Any], str | None]] = {}
+        if site.slurm_account:
+            resources["slurm_account"] = lambda _: site.slurm_account
+        if site.slurm_partition or site.slurm_gpu_partition:
+            resources["slurm_partition"] = partition
+        return resources
+
     def write(self) -> None:
         """Write the specs, and set the markers and times by which Snakemake sees what is due."""
         products = (self.index, *self.tables.values(), *self.figures.values())
         for spec in (self.peek, *self.shards.values(), self.check, *self.jobs, *products):
             spec.write()
         # So that a command printed by a dry run can be pasted.
-        (store.LOGS / TrainSpec.kind).mkdir(parents=True, exist_ok=True)
+        store.train_log("any").parent.mkdir(parents=True, exist_ok=True)
         for product in products:
             # Without this, going back to earlier settings would find only old inputs.
             if not product.is_current:

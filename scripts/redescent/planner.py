@@ -1,17 +1,17 @@
 """From a config to the jobs that are left to do."""
 
-import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from redescent import cost, store
+from redescent import cost, gpus, store
 from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
 from redescent.config import Config, Device, load
 from redescent.errors import InputError
 from redescent.grid import Grid, grids_of, unread_sources
 from redescent.identity import code_digest
 from redescent.plan import Plan
+from redescent.settings import Settings
 from redescent.specs import (
     STUDY_FILE,
     CheckSpec,
@@ -29,6 +29,10 @@ NO_DATA_CREDIT = "simulated data (variational Monte Carlo)"
 
 def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
     code = code_digest("analysis")
+    missing = {
+        name: {run.id for seeds in grid.pending for run in seeds} if config.partial else set()
+        for name, grid in grids.items()
+    }
     return {
         name: TableSpec(
             suite=config.suite,
@@ -39,7 +43,10 @@ def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
             note=grid.study.layout.note,
             swept=grid.swept,
             seeds=grid.study.layout.seeds,
-            runs=tuple(run.id for seeds in grid.runs for run in seeds),
+            runs=tuple(
+                run.id for seeds in grid.runs for run in seeds if run.id not in missing[name]
+            ),
+            n_missing=len(missing[name]),
             code=code,
         )
         for name, grid in grids.items()
@@ -85,9 +92,9 @@ def _check(config: Config, grids: Mapping[str, Grid], shards: Iterable[ShardSpec
 
 
 def _training(
-    config: Config, grids: Mapping[str, Grid], check: CheckSpec
+    config: Config, grids: Mapping[str, Grid], check: CheckSpec, on_slurm: bool
 ) -> dict[str, list[TrainSpec]]:
-    gpu = uses_gpu(config.device)
+    has_gpu = on_slurm or gpus.present()
     # Studies that share a run share its job.
     job_of: dict[str, TrainSpec] = {}
     training = {}
@@ -97,14 +104,16 @@ def _training(
             new = [run for run in seeds if run.id not in job_of]
             for runs in (new[i : i + per_job] for i in range(0, len(new), per_job)):
                 settings = runs[0].settings
-                point = [f"{key} {getattr(settings, key)}" for key in grid.swept]
+                gpu = uses_gpu(config.device, has_gpu, settings)
                 job = TrainSpec(
-                    title=", ".join([name, *point, "seed " + " ".join(str(r.seed) for r in runs)]),
+                    title=grid.title(runs),
                     settings=settings,
                     seeds=tuple(run.seed for run in runs),
                     data=runs[0].data,
                     after=check.awaited,
-                    device=config.device if gpu else "cpu",
+                    device=("cuda" if on_slurm else config.device) if gpu else "cpu",
+                    saving=config.saving,
+                    time_limit=config.site.time_limit if on_slurm else None,
                     resources=cost.resources(settings, grid.data, len(runs), gpu),
                 )
                 job_of |= {run.id: job for run in runs}
@@ -113,14 +122,33 @@ def _training(
     return training
 
 
-def uses_gpu(device: Device) -> bool:
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    present = not hidden and any(Path("/dev").glob("nvidia[0-9]*"))
-    return device == "cuda" or (device == "auto" and present)
+def uses_gpu(device: Device, has_gpu: bool, settings: Settings) -> bool:
+    return device == "cuda" or (device == "auto" and has_gpu and cost.gains_from_gpu(settings))
 
 
-def make_plan(given: Mapping[str, Any]) -> Plan:
+def _index(config: Config, tables: Mapping[str, TableSpec]) -> SuiteSpec:
+    return SuiteSpec(
+        suite=config.suite,
+        tables={name: spec.content for name, spec in tables.items()},
+        figures={name: spec.content for name, spec in _figures(config, tables).items()},
+    )
+
+
+def _partial_plan(config: Config) -> Plan:
+    """It trains nothing and has a folder of its own, so it can run beside the whole workflow."""
+    grids = grids_of(config)
+    renamed = replace(config, suite=config.suite + store.PARTIAL)
+    every = _tables(renamed, {name: grids[name] for name in config.chosen})
+    if not (tables := {name: table for name, table in every.items() if table.runs}):
+        raise InputError("partial: no run of these studies has finished yet. Try again later.")
+    begun = replace(renamed, studies={name: config.studies[name] for name in tables})
+    return Plan(tables=tables, figures=_figures(begun, tables), index=_index(begun, tables))
+
+
+def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
     config = load(given)
+    if config.partial:
+        return _partial_plan(config)
     grids = grids_of(config)
     tables = _tables(config, grids) | _unverifiable(config, grids)
     chosen = {name: grids[name] for name in config.chosen}
@@ -134,21 +162,18 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
         peek=PeekSpec(sources=tuple(unread), access=config.access),
         shards=shards,
         check=check,
-        training=_training(config, unfinished, check),
+        training=_training(config, unfinished, check, on_slurm),
         tables=chosen_tables,
         figures=_figures(config, chosen_tables),
-        index=SuiteSpec(
-            suite=config.suite,
-            tables={name: spec.content for name, spec in tables.items()},
-            figures={name: spec.content for name, spec in _figures(config, tables).items()},
-        ),
+        index=_index(config, tables),
+        site=config.site,
     )
 
 
-def prepare(config: Mapping[str, Any]) -> Plan:
+def prepare(config: Mapping[str, Any], on_slurm: bool) -> Plan:
     """The Snakefile's entry: plan and write the specs, or stop with one plain message."""
     try:
-        plan = make_plan(config)
+        plan = make_plan(config, on_slurm)
     except InputError as error:
         raise SystemExit(f"Error: {error}") from None
     plan.write()

@@ -54,6 +54,7 @@ class Record(BaseModel):
     n_params: int
     train_counts: list[int]
     train_seconds: float
+    resumed_from_step: int = 0
     metrics: dict[str, int | float | str | None]
     curves: list[dict[str, int | float | None]]
     provenance: dict[str, str]

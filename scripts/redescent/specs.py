@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 from pydantic import ConfigDict
 
 from redescent import store
-from redescent.config import Access, Device
+from redescent.config import Access, Device, Saving
 from redescent.cost import Resources
 from redescent.identity import digest
 from redescent.runs import Run
@@ -103,7 +103,22 @@ class TrainSpec(Spec):
     data: tuple[str, ...]
     after: tuple[Path, ...]
     device: Device
+    saving: Saving
     resources: Resources
+    # In minutes, for a job that is sent to Slurm.
+    time_limit: int | None
+
+    def mem_mb(self, attempt: int) -> int:
+        """A job that failed may have lacked memory or time, so each retry gets more."""
+        return self.resources.mem_mb * (1 + attempt) // 2
+
+    def runtime(self, attempt: int) -> int:
+        minutes = self.resources.runtime * attempt
+        return min(minutes, self.time_limit or minutes)
+
+    @property
+    def framework(self) -> str:
+        return "jax" if self.settings.task == "vmc" else "torch"
 
     @property
     def runs(self) -> list[Run]:
@@ -148,6 +163,8 @@ class TableSpec(Product):
     swept: tuple[str, ...]
     seeds: int
     runs: tuple[str, ...]
+    # The table is partial if any of the study's runs are missing.
+    n_missing: int
     code: str
 
     @property

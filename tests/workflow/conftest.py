@@ -1,7 +1,12 @@
+import ctypes
+import fcntl
 import os
 import re
+import socket
+import struct
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +15,7 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
+CLONE_NEWNET, SIOCSIFFLAGS, SIOCSIFADDR, IFF_UP = 0x40000000, 0x8914, 0x8916, 1
 
 # Loaded by every Python process of the workflow.
 OFFLINE = """
@@ -32,7 +38,7 @@ class Project:
     """A user's folder with two CSV files and a config, which drives the real Snakemake offline."""
 
     def __init__(self, folder, hooks):
-        self.folder, self.source = folder, ROOT
+        self.folder, self.source, self.options = folder, ROOT, ["--cores", "2"]
         self.environment = {**os.environ, "PYTHONPATH": str(hooks)}
         rng = np.random.default_rng(0)
         for name, mean in (("my signal.csv", 1), ("my background.csv", 0)):
@@ -47,8 +53,8 @@ class Project:
 
     def start(self, *arguments):
         (self.folder / "my config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
-        command = [sys.executable, "-m", "snakemake", "-s", self.source / "Snakefile", *arguments]
-        command += ["--cores", "2", "--configfile", "my config.yaml"]
+        command = [sys.executable, "-m", "snakemake", "-s", self.source / "Snakefile"]
+        command += ["--configfile", "my config.yaml", *self.options, *arguments]
         return subprocess.Popen(
             command,
             cwd=self.folder,
@@ -81,6 +87,24 @@ class Project:
         folder = self.folder / "results" / self.config["suite"] / "tables" / study
         return pd.read_csv(folder / f"{name}.csv", dtype={"run": str})
 
+    def outcome(self, study="my study"):
+        """Both tables, but for what may differ between two ways to the same result."""
+        runs = self.table(study).drop(columns=["train_seconds", "resumed_from_step"])
+        return runs.to_csv(), self.table(study, "curves").to_csv()
+
+    def redescent(self, command):
+        arguments = [Path(sys.executable).with_name("redescent"), command]
+        return subprocess.check_output([*arguments, "--configfile", "my config.yaml"], text=True)
+
+    def wait_for(self, condition, process):
+        """Returns what `condition` gives, as soon as that is true."""
+        deadline = time.monotonic() + 300
+        while not (found := condition()):
+            assert process.poll() is None, process.stdout.read()
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        return found
+
     def records(self):
         paths = self.folder.glob("results/store/runs/*/run.json")
         return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in paths}
@@ -90,3 +114,18 @@ class Project:
 def project(workdir, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(OFFLINE)
     return Project(workdir, tmp_path)
+
+
+@pytest.fixture
+def private_network():
+    """This thread, and all that it starts, sees only a loopback of its own."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    with Path("/proc/thread-self/ns/net").open() as outside:
+        assert libc.unshare(CLONE_NEWNET) == 0, "a network namespace needs root"
+        with socket.socket() as handle:
+            fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+            # Without a second address, Slurm cannot resolve the first.
+            second = struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, bytes([127, 0, 0, 2]))
+            fcntl.ioctl(handle, SIOCSIFADDR, second)
+        yield
+        assert libc.setns(outside.fileno(), CLONE_NEWNET) == 0

@@ -81,12 +81,14 @@ def aggregate(study: TableSpec) -> Tables:
                 **outcome,
                 **_training_set(record.train_counts, study.classes),
                 "train_seconds": record.train_seconds,
+                "resumed_from_step": record.resumed_from_step,
                 **{name: record.metrics.get(name) for name in METRICS[settings["task"]]},
             }
         )
         point = {key: settings.get(key) for key in ("width", *study.swept)}
         curves += [{"run": run_id, **point, **outcome, **row} for row in record.curves]
-    return Tables(study, pd.DataFrame(runs), pd.DataFrame(curves))
+    mark = {"partial": True} if study.n_missing else {}
+    return Tables(study, *(pd.DataFrame(rows).assign(**mark) for rows in (runs, curves)))
 
 
 def write_tables(study: TableSpec) -> None:

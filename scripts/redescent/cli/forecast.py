@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from rich.filesize import decimal
 
-from redescent import cost, published
+from redescent import cost, gpus, published
 from redescent.cli.printing import show, show_table
 from redescent.config import Config
 from redescent.data.portal.listing import Entry, entries, saved_listing
 from redescent.data.portal.needs import free_disk, needs
 from redescent.grid import Grid, grids_of, unread_sources
-from redescent.planner import uses_gpu
 from redescent.sources import Source
 
 HEADINGS = ("study", "done", "to do", "parameters", "steps", "CPU h", "H100 h", "longest h", "GB")
@@ -91,7 +90,7 @@ def _data_lines(config: Config, unread: list[Source]) -> Iterator[str]:
 def print_forecast(config: Config) -> None:
     every = grids_of(config)
     grids = {name: every[name] for name in config.chosen}
-    gpu = uses_gpu(config.device)
+    gpu = config.device == "cuda" or (config.device == "auto" and gpus.present())
     show(f"Suite {config.suite}\n")
     show_table(HEADINGS, _study_rows(grids, gpu))
     show()

@@ -20,6 +20,7 @@ def _parser() -> argparse.ArgumentParser:
     workflow.add_argument("--config", "-C", metavar="KEY=VALUE", help="as for Snakemake", **many)
 
     commands.add_parser("plan", parents=[workflow], help="say what a suite will cost, offline")
+    commands.add_parser("status", parents=[workflow], help="show what is done, running and failed")
     inspect = commands.add_parser("inspect", help="list a file's tables, columns and rows")
     inspect.add_argument("file", help="a ROOT, HDF5, Parquet or CSV file, or a root:// address")
     return parser
@@ -32,6 +33,11 @@ def _run(options: argparse.Namespace) -> None:
             from redescent.cli.merging import merged_config
 
             print_forecast(merged_config(options.configfile, options.config))
+        case "status":
+            from redescent.cli.merging import merged_config
+            from redescent.cli.status import print_status
+
+            print_status(merged_config(options.configfile, options.config))
         case "inspect":
             from redescent.cli.contents import print_contents
 

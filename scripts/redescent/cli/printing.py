@@ -8,10 +8,11 @@ from rich.console import Console
 from rich.table import Table
 
 
-def show(content: str | Table = "") -> None:
+def show(content: str | Table = "", wrap: bool = True) -> None:
     # A pipe has no width, and must not lose the end of a name.
     width = None if sys.stdout.isatty() else 100 if isinstance(content, str) else 10_000
-    Console(markup=False, emoji=False, highlight=False, width=width).print(content)
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    console.print(content, soft_wrap=not wrap)
 
 
 def plain(text: str) -> str:

@@ -32,7 +32,7 @@ def _append(shard: h5py.File, name: str, block: NDArray[Any]) -> None:
 
 def write_blocks(path: Path, blocks: Iterable[Block], notes: Notes) -> None:
     """`path` appears only once `blocks` has ended without an error."""
-    with store.replacing(path) as scratch, h5py.File(scratch, "w") as shard:
+    with store.replacing(path, durable=True) as scratch, h5py.File(scratch, "w") as shard:
         for block in blocks:
             for name, values in block.items():
                 _append(shard, name, values)

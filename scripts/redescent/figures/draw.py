@@ -28,6 +28,8 @@ def write_figure(spec: FigureSpec) -> None:
     with mpl.rc_context(style.RC):
         figure = FIGURES.get(spec.name, general.study_figure)(studies)
         add_footer(figure, caption)
+        if spec.suite.endswith(store.PARTIAL):
+            figure.text(0.5, 1.005, "PARTIAL", ha="center", color=style.VERMILION, weight="bold")
         for path in spec.files:
             with store.replacing(path) as scratch:
                 metadata = {"Title": spec.name, "Subject": caption}

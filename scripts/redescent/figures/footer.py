@@ -26,10 +26,14 @@ def footer_text(suite: str, studies: Sequence[Tables]) -> str:
     seeds = sorted({tables.study.seeds for tables in studies})
     credits = dict.fromkeys(tables.study.credit for tables in studies)
     sentences = [f"Suite {suite}; {'; '.join(credits)}."]
+    if n_missing := sum(tables.study.n_missing for tables in studies):
+        n_done = sum(len(tables.runs) for tables in studies)
+        sentences.insert(0, f"PARTIAL: {n_done} of {n_done + n_missing} runs have finished.")
     if seeds == [1]:
         sentences.append("1 seed.")
     else:
-        sentences.append(f"Median and range of {' or '.join(map(str, seeds))} seeds.")
+        count = f"up to {seeds[-1]}" if n_missing else " or ".join(map(str, seeds))
+        sentences.append(f"Median and range of {count} seeds.")
     status = pd.concat(tables.runs["status"] for tables in studies)
     if failed := [f"{n} {kind}" for kind in FAILURE_MARKERS if (n := (status == kind).sum())]:
         sentences.append(f"Of {len(status)} runs, {' and '.join(failed)} (in no median).")

@@ -3,7 +3,7 @@ import os
 import re
 import shutil
 import signal
-import time
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -84,9 +84,8 @@ def test_a_kill_in_mid_file_loses_nothing(project, portal, assert_whole):
     portal.faults["W_3.root"] = ["stall"]
     third = portal.listed["W_3.root"]["size"] // 3
     process = project.start("data")
-    while not any(p.stat().st_size == third for p in store.DOWNLOADS.glob("*W_3.root.part")):
-        assert process.poll() is None, process.stdout.read()
-        time.sleep(0.05)
+    parts = partial(store.DOWNLOADS.glob, "*W_3.root.part")
+    project.wait_for(lambda: [part.stat().st_size for part in parts()] == [third], process)
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
 

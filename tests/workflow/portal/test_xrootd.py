@@ -1,10 +1,7 @@
 """Against Debian's xrootd-server. It listens on every address, so it gets a network of its own."""
 
-import ctypes
-import fcntl
 import shutil
 import socket
-import struct
 import subprocess
 import sys
 import tempfile
@@ -18,19 +15,10 @@ from redescent import store
 
 pytestmark = pytest.mark.xrootd
 
-CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
-
 
 @pytest.fixture
-def network():
-    """This thread, and all that it starts, sees only a loopback of its own."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    with Path("/proc/thread-self/ns/net").open() as outside:
-        assert libc.unshare(CLONE_NEWNET) == 0, "a network namespace needs root"
-        with socket.socket() as handle:
-            fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-        yield
-        assert libc.setns(outside.fileno(), CLONE_NEWNET) == 0
+def network(private_network):
+    pass
 
 
 @pytest.fixture

@@ -1,0 +1,45 @@
+"""`redescent status`: how far each study has come."""
+
+from collections import Counter
+from typing import get_args
+
+from redescent.cli.printing import plain, show, show_table
+from redescent.config import Config
+from redescent.grid import grids_of
+from redescent.progress import Progress, State, observe
+
+STATES = get_args(State)
+
+
+def _how_far(progress: Progress) -> str:
+    if progress.steps is None:
+        return "starting"
+    return f"step {progress.step:,} of {progress.steps:,} ({progress.step / progress.steps:.0%})"
+
+
+def print_status(config: Config) -> None:
+    grids = grids_of(config)
+    rows = []
+    lines: dict[State, list[str]] = {"running": [], "waiting": [], "failed": []}
+    total: Counter[State] = Counter()
+    for name in config.chosen:
+        counts: Counter[State] = Counter()
+        for run in (run for seeds in grids[name].runs for run in seeds):
+            state, progress = observe(run.id)
+            counts[state] += 1
+            if progress:
+                lines[state].append(f"  {grids[name].title([run])}: {_how_far(progress)}")
+            if progress and state == "failed":
+                cause = progress.error or "It was killed, perhaps for its memory."
+                lines[state] += [f"    {plain(cause)}", f"    log: {progress.log}"]
+        rows.append([name, *(str(counts[state]) for state in STATES)])
+        total += counts
+
+    show(f"Suite {config.suite}\n")
+    show_table(["study", *STATES], [*rows, ["all", *(str(total[state]) for state in STATES)]])
+    headings = ("Running", "Waiting to go on from a checkpoint", "Failed")
+    for heading, listed in zip(headings, lines.values(), strict=True):
+        if listed:
+            show("\n".join([f"\n{heading}", *listed]), wrap=False)
+    if 0 < total["done"] < total.total():
+        show("\nSnakemake's `--config partial=true` draws what is done so far.")
