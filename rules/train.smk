@@ -14,7 +14,7 @@ rule train_network:
     log:
         store.train_log("{job}"),
     conda:
-        lambda wildcards: f"../envs/{planned(wildcards.job).framework}.yaml"
+        (lambda wildcards: f"../envs/{planned(wildcards.job).framework}.yaml") if IN_CONDA else None
     threads: lambda wildcards: planned(wildcards.job).resources.threads
     resources:
         **plan.site_resources(),
@@ -22,7 +22,7 @@ rule train_network:
         runtime=lambda wildcards, attempt: planned(wildcards.job).runtime(attempt),
         gpu=lambda wildcards: planned(wildcards.job).resources.gpu,
     params:
-        spec=lambda wildcards: planned(wildcards.job).path,
+        spec=str(store.spec("train", "{job}")),
         title=lambda wildcards: planned(wildcards.job).title,
     message:
         "Training {params.title}\n"

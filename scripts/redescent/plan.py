@@ -7,7 +7,6 @@ decides can queue them again.
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -28,6 +27,9 @@ from redescent.specs import (
     TrainSpec,
     content_digest,
 )
+
+# Reading ten thousand specs back would double their memory.
+_written: dict[str, TrainSpec] = {}
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class Plan:
         products = (self.index, *self.tables.values(), *self.figures.values())
         for spec in (self.peek, *self.shards.values(), self.check, *self.jobs, *products):
             spec.write()
+        _written.update((job.id, job) for job in self.jobs)
         # So that a command printed by a dry run can be pasted.
         store.train_log("any").parent.mkdir(parents=True, exist_ok=True)
         for product in products:
@@ -130,10 +133,9 @@ class Plan:
                 path.parent.rmdir()
 
 
-@cache
 def planned(job_id: str) -> TrainSpec:
     """A training job as it was planned, whatever has become of the config since."""
-    return TrainSpec.read(store.spec(TrainSpec.kind, job_id))
+    return _written.get(job_id) or TrainSpec.read(store.spec(TrainSpec.kind, job_id))
 
 
 def one_of(names: Iterable[str]) -> str:

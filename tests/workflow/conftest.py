@@ -1,7 +1,9 @@
 import ctypes
 import fcntl
+import json
 import os
 import re
+import shutil
 import socket
 import struct
 import subprocess
@@ -91,6 +93,21 @@ class Project:
         """Both tables, but for what may differ between two ways to the same result."""
         runs = self.table(study).drop(columns=["train_seconds", "resumed_from_step"])
         return runs.to_csv(), self.table(study, "curves").to_csv()
+
+    def lengthen(self, seconds):
+        """Make the study's one run take about this long on this machine, and give its outcome."""
+        key = "steps" if self.study["task"] == "vmc" else "epochs"
+        self.study |= {key: 2000, "evaluations": 5}
+        while (
+            self.snakemake("tables") and (took := self.table().train_seconds.item()) < seconds / 2
+        ):
+            self.study[key] = round(self.study[key] * seconds / took)
+            shutil.rmtree(self.folder / "results/store/runs")
+        return self.outcome()
+
+    def steps_taken(self):
+        paths = self.folder.glob("results/store/runs/*/progress.json")
+        return sum(json.loads(path.read_text())["step"] for path in paths)
 
     def redescent(self, command):
         arguments = [Path(sys.executable).with_name("redescent"), command]

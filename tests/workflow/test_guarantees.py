@@ -62,8 +62,7 @@ def test_a_finished_run_is_never_trained_again(project, tmp_path):
 
     # Installed elsewhere, with the rule's text edited, and everything forced.
     elsewhere = tmp_path / "new place"
-    for name in ("rules", "envs"):
-        shutil.copytree(project.source / name, elsewhere / name)
+    shutil.copytree(project.source / "rules", elsewhere / "rules")
     for name in ("Snakefile", "config.yaml"):
         shutil.copy(project.source / name, elsewhere)
     rule = elsewhere / "rules" / "train.smk"

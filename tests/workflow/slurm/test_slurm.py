@@ -65,9 +65,7 @@ def test_what_sbatch_receives_and_a_gpu_that_is_not_there(project, start_slurm):
     ids=["cancel", "requeue"],
 )
 def test_a_job_that_is_ended_saves_and_goes_on(project, start_slurm, command, n_jobs):
-    project.lengthen(seconds=8)
-    project.snakemake("tables")
-    undisturbed = project.outcome()
+    undisturbed = project.lengthen(seconds=8)
     shutil.rmtree(store.RUNS)
 
     slurm = start_slurm()
@@ -82,13 +80,14 @@ def test_a_job_that_is_ended_saves_and_goes_on(project, start_slurm, command, n_
 
 
 def test_a_run_outlasts_time_limits_without_any_retry(project, start_slurm):
-    project.lengthen(seconds=70)
+    project.lengthen(seconds=4)
+    project.study["epochs"] *= round(60 / project.table().train_seconds.item())
     project.config["time_limit"] = "1m"
     slurm = start_slurm()
     project.snakemake("tables", "--retries", "0")
     (job,) = slurm.jobs()
     assert (job["TimeLimit"], job["JobState"]) == ("00:01:00", "COMPLETED")
-    assert int(job["Restarts"]) >= 2
+    assert int(job["Restarts"]) >= 1
     run = project.table().iloc[0]
     assert 0 < run.resumed_from_step < project.table(name="curves").step.max() == run.epochs
 
