@@ -36,6 +36,11 @@ def test_portal_data_are_named_by_record_and_selection_alone():
     assert len({first_source(**changes).id for changes in other}) == len(other)
 
 
+def test_null_removes_a_class(bundled_config):
+    bundled_config["datasets"]["wh1lbb15"]["classes"]["other"] = None
+    assert len(load(bundled_config).datasets["wh1lbb15"].classes) == 14
+
+
 def test_the_two_sets_of_wh1lbb_share_their_shards_and_a_folder(bundled_config):
     bundled_config["datasets"]["wh1lbb4"]["folder"] = "copy"
     shards = make_plan({**bundled_config, "suite": "paper"}).shards.values()

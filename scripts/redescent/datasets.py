@@ -21,6 +21,13 @@ def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
+def _without_nulls(classes: Any) -> Any:
+    """A config that is merged over another has no other way to remove a class."""
+    if not isinstance(classes, dict):
+        return classes
+    return {name: files for name, files in classes.items() if files is not None}
+
+
 Names = Annotated[
     tuple[str, ...], BeforeValidator(as_list), AfterValidator(_each_once), Field(min_length=1)
 ]
@@ -65,7 +72,7 @@ class Origin(Strict):
 
 
 class Events(Origin, EventSelection):
-    classes: dict[str, Names] | None = None
+    classes: Annotated[dict[str, Names] | None, BeforeValidator(_without_nulls)] = None
     files: Names | None = None
     exclude: dict[str, Names] = Field(default_factory=dict)
 

@@ -115,8 +115,9 @@ def test_jets_keep_their_own_tracks_and_target(shards):
     ("balanced", "n_train", "expected"),
     [
         (True, 40, [[20, 20], [10, 10], [30, 30]]),
-        # The classes have 300 and 100 events. Of the 400 wanted, the first gives its half.
-        (True, 320, [[160, 73], [13, 7], [40, 20]]),
+        # The classes have 300 and 100 events, and the second has half of its share.
+        (True, 320, [[160, 80], [10, 5], [30, 15]]),
+        (True, 10**9, [[260, 87], [10, 3], [30, 10]]),
         (False, 10**9, [[240, 80], [15, 5], [45, 15]]),
     ],
 )
@@ -125,3 +126,15 @@ def test_a_ceiling_takes_what_there_is_and_repeats_nothing(by_file, balanced, n_
     splits, _ = draw_events(Classification(**sizes, balanced=balanced), 0, by_file)
     assert [list(np.bincount(split.labels)) for split in splits] == expected
     assert len({serial for split in splits for serial in split.features[:, 0]}) == np.sum(expected)
+
+
+@given(st.integers(3, 4000), st.sampled_from([3000, 150_000]))
+def test_a_short_class_is_equally_rare_in_all_sets_however_large_they_are(n_events, n_train):
+    sizes = {"n_train": n_train, "n_validation": 15_000, "n_test": 30_000}
+    settings = Classification(width=1, n_train_is_ceiling=True, **sizes)
+    rich, poor = (Population.of(Path(), None, *[np.arange(n)] * 2) for n in (20_000, n_events))
+    full, *_, short = sizes_by_class(settings, [*[rich] * 14, poor])
+    assert full == (n_train // 15, 1000, 2000)
+    assert min(short) >= 1
+    assert sum(short) == min(n_events, sum(full))
+    assert np.abs(short - np.array(full) * sum(short) / sum(full)).max() < 2

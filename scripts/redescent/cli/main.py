@@ -13,7 +13,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     workflow = argparse.ArgumentParser(add_help=False)
-    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    many: dict[str, Any] = {"nargs": "+", "default": []}
     workflow.add_argument(
         "--configfile", "--configfiles", metavar="FILE", type=Path, help="as for Snakemake", **many
     )

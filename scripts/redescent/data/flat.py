@@ -114,13 +114,18 @@ def _parquet_blocks(source: Source, path: Location) -> Iterator[Block]:
 def open_root(path: Location) -> Any:
     import uproot
 
-    return uproot.open({path: None}, array_cache=None)
+    # A cached file system would hand a second try the dead handle of the first.
+    return uproot.open({path: None}, array_cache=None, skip_instance_cache=True)
 
 
 def _root_blocks(source: Source, path: Location) -> Iterator[Block]:
     assert isinstance(source.selection, EventSelection)
     with open_root(path) as file:
         trees = file.keys(filter_classname=TREE_CLASSES, cycle=False)
+        # A grid job that selected no event may have written only its histograms.
+        if source.remote and not trees:
+            print(f"'{path}' has no tree, and so no events")
+            return
         name = source.selection.tree or (trees[0] if len(trees) == 1 else "")
         if name not in trees:
             problem = f"has no tree {name!r}" if name else "does not have exactly one tree"

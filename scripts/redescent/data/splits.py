@@ -52,10 +52,16 @@ class Population:
     def needed(self, sizes: Sizes) -> int:
         return self._starts(sizes)[1] + sizes.train
 
-    def capped(self, sizes: Sizes) -> Sizes:
-        """With no more training rows than the other two sets leave, but at least one."""
-        left = len(self.rows) - self._starts(sizes)[1]
-        return sizes._replace(train=min(sizes.train, max(left, 1)))
+    def shrunk(self, sizes: Sizes) -> Sizes:
+        """A short class gives all that it has, and is equally rare in each of the three sets."""
+        if self.needed(sizes) <= len(self.rows):
+            return sizes
+        fraction = min(1, len(self.rows) / sum(sizes))
+        validation, test = (max(1, round(fraction * n)) for n in sizes[1:])
+        left = len(self.rows) - self._starts(Sizes(0, validation, test))[1]
+        # Rounding must leave something to train on.
+        taken = min(max(0, 1 - left), test - 1)
+        return Sizes(max(1, min(sizes.train, left)), validation, test - taken)
 
     def split(self, sizes: Sizes, rng: np.random.Generator) -> tuple[Rows, Rows, Rows]:
         """All seeds share the validation and test rows; each draws its own from the rest."""
@@ -94,22 +100,18 @@ def apportion(total: int, weights: Sequence[int]) -> list[int]:
 
 
 def sizes_by_class(settings: Learning, classes: Sequence[Population]) -> list[Sizes]:
-    """All three sets follow the same prior: equal shares, or those of the files.
-
-    Under a ceiling a short class gives all that it has, and is as rare in each of the three.
-    """
-    prior = held_out_prior = [len(population.rows) for population in classes]
-    if isinstance(settings, Classification) and settings.balanced:
-        share = -(-(settings.n_train + settings.n_validation + settings.n_test) // len(classes))
-        held_out_prior = [min(n, share) if settings.n_train_is_ceiling else 1 for n in prior]
-        prior = [1] * len(classes)
-    sizes = map(
-        Sizes,
-        apportion(settings.n_train, prior),
-        apportion(settings.n_validation, held_out_prior),
-        apportion(settings.n_test, held_out_prior),
-    )
-    return list(map(Population.capped, classes, sizes) if settings.n_train_is_ceiling else sizes)
+    """All three sets follow the same prior: equal shares, or those of the files."""
+    balanced = isinstance(settings, Classification) and settings.balanced
+    prior = [1 if balanced else len(population.rows) for population in classes]
+    n_train, held_out = settings.n_train, (settings.n_validation, settings.n_test)
+    if settings.n_train_is_ceiling:
+        # No more than the richest class can give its share of, beside the held-out sets.
+        richest = max(len(c.rows) * sum(prior) // p for c, p in zip(classes, prior, strict=True))
+        n_train = min(n_train, max(richest - sum(held_out), len(classes)))
+    sizes = map(Sizes, *(apportion(n, prior) for n in (n_train, *held_out)))
+    if settings.n_train_is_ceiling and richest > sum(held_out):
+        return list(map(Population.shrunk, classes, sizes))
+    return list(sizes)
 
 
 def check_demand(demand: Demand) -> None:
@@ -139,5 +141,5 @@ def check_demand(demand: Demand) -> None:
                     f"{len(population.rows):,} {kind}, and {needed:,} are needed: "
                     f"{sizes.train:,} to train, {sizes.validation:,} to validate and "
                     f"{sizes.test:,} to test. Lower `n_train`, `n_validation` or `n_test`, "
-                    "or add files."
+                    f"or add files.{' To remove a class, set it to null.' if name else ''}"
                 )

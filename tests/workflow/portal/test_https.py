@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import uproot
 
 from redescent import store
 from redescent.sources import locate
@@ -22,13 +23,16 @@ def shards():
 
 def test_every_passing_fault_is_overcome(project, portal, assert_whole):
     portal.faults |= {
-        "28100": [502, "page", 429],
+        "28100": [502, "page", 429, None, *[502] * 8],
         "ttbar_0.root": [502, 503, "redirect"],
         "ttbar_1.root": ["cut", "page", "untyped page", "cut"],
         "ttbar_2.root": ["cut", "ignore range"],
         "W_1.root": ["flip"],
         "W_2.root": ["cut", "wrong range"],
     }
+    with uproot.recreate(portal.path("W_histograms.root")) as file:
+        file["cut_flow"] = np.histogram([1.0])
+    portal.publish(28100, "W_histograms.root", project.dataset["classes"]["W"])
     checksum = portal.listed["W_0.root"]["checksum"]
     portal.listed["W_0.root"]["checksum"] = checksum.removeprefix("adler32:").lstrip("0")
     output = project.snakemake("tables")
@@ -67,7 +71,7 @@ def test_all_jobs_together_keep_to_the_rate(project, portal):
     [
         (["flip"] * 2, "has twice had the wrong checksum"),
         (["page"] * 10, "answers with a web page in place of the file"),
-        ([404], "answers 404"),
+        ([404], "To do without it, list 'W_2.root'"),
     ],
 )
 def test_a_damaged_file_reaches_no_shard(project, portal, assert_whole, faults, message):

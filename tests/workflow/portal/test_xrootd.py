@@ -29,7 +29,9 @@ def serve(project, portal):
     folder, servers = Path(tempfile.mkdtemp()), []
 
     def start(checksums=True):
-        shutil.copytree(portal.root, folder / "data")
+        for server in servers:
+            server.wait()
+        shutil.copytree(portal.root, folder / "data", dirs_exist_ok=True)
         lines = [f"oss.localroot {folder}/data", "all.export /eos r/o", f"all.adminpath {folder}"]
         lines += [f"all.pidpath {folder}", *(["xrootd.chksum adler32"] if checksums else [])]
         (folder / "config").write_text("\n".join(lines) + "\n")
@@ -42,6 +44,7 @@ def serve(project, portal):
                 return folder / "data" / "eos" / "opendata" / "atlas"
             time.sleep(0.05)
 
+    start.servers = servers
     yield start
     for server in servers:
         server.kill()
@@ -83,6 +86,21 @@ def test_a_damaged_file_reaches_no_shard(project, portal, serve, assert_whole, c
     project.snakemake("data")
     assert_whole()
     assert {name for name, _, _ in portal.requests} == {"28100", "W_3.root"}
+
+
+def test_reading_goes_on_when_the_server_is_back(project, portal, serve, assert_whole):
+    portal.publish_events("W_3.root", "W", 3_000_000, n_varied=0)
+    project.config["seconds_per_request"] = 0.2
+    serve(checksums=False)
+    process = project.start("data")
+    project.wait_for(lambda: bytes_on_loopback() > 3e6, process)
+    serve.servers[0].kill()
+    log = lambda: "".join(path.read_text() for path in store.LOGS.glob("shard/*"))  # noqa: E731
+    project.wait_for(lambda: "cannot be reached" in log(), process)
+    serve(checksums=False)
+    output, _ = process.communicate()
+    assert process.returncode == 0, output
+    assert_whole()
 
 
 @pytest.mark.parametrize("silent", [False, True])

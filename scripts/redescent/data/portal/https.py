@@ -42,6 +42,9 @@ def listing(remote: Remote, access: Access) -> Listing:
     try:
         return persist(ask, LISTING_TRIES, access)
     except UnreadableError as error:
+        if saved := saved_listing(remote.record):
+            print(f"{error} Going on with its earlier answer.")
+            return saved
         remedy = "Check the network and the setting `portal`"
         if remote.folder:
             remedy += f", or fetch that page elsewhere and save it as '{saved_path(remote.record)}'"

@@ -17,7 +17,6 @@ from redescent.data.shards import Block, Notes, stored_blocks, write_blocks
 from redescent.errors import InputError, UnreadableError
 from redescent.sources import Location, Source
 
-XROOTD_TRIES = 5
 DOWNLOAD_LOCK = store.DOWNLOADS / "download.lock"
 
 
@@ -28,8 +27,10 @@ def lock(source: Source) -> FileLock:
 def _way_out(source: Source, entry: Entry) -> str:
     if not (entry.indexed and source.class_name):
         return ""
-    setting = f"{source.setting}.exclude.{source.class_name}"
-    return f" To do without it, list {entry.name!r} in {setting}."
+    return (
+        f" To do without it, list {entry.name!r} in {source.setting}.exclude.{source.class_name}, "
+        "and likewise in any other data set with this class."
+    )
 
 
 def unfinished(source: Source, files: Sequence[Entry], access: Access) -> list[Entry]:
@@ -52,15 +53,24 @@ def _write_piece(source: Source, entry: Entry, path: Location) -> None:
     notes: Notes = {}
     try:
         write_blocks(piece_path(source, entry), read_file(source, path, notes), notes)
-    except InputError as error:
-        if isinstance(error, UnreadableError) and path == entry.uri:
+    except UnreadableError as error:
+        if path == entry.uri:
             cause = " ".join(str(error.__cause__).split())[:300]
             message = f"transport: {entry.uri} cannot be read ({cause}). {xrootd.REMEDY}"
             raise UnreadableError(message) from error
-        raise InputError(f"{error}{_way_out(source, entry)}") from error
+        raise InputError(str(error)) from error
 
 
 def extract(source: Source, entry: Entry, access: Access, xrootd_tries: int) -> None:
+    try:
+        _extract(source, entry, access, xrootd_tries)
+    except UnreadableError:
+        raise
+    except InputError as error:
+        raise InputError(f"{error}{_way_out(source, entry)}") from error
+
+
+def _extract(source: Source, entry: Entry, access: Access, xrootd_tries: int) -> None:
     assert source.remote
     match entry.route(source.remote, access):
         case "folder":
@@ -96,7 +106,12 @@ def extracted(source: Source, access: Access, notes: Notes) -> Iterator[Iterator
         left = unfinished(source, files, access)
         for number, entry in enumerate(left, 1 + len(files) - len(left)):
             print(f"{source.files_setting}: file {number} of {len(files)}, {entry.name}")
-            extract(source, entry, access, XROOTD_TRIES)
+            try:
+                extract(source, entry, access, https.FILE_TRIES)
+            except UnreadableError as error:
+                raise InputError(
+                    f"{error} Or start again later; finished files are kept."
+                ) from error
         paths = [piece_path(source, entry) for entry in files]
         yield (block for path in paths for block in stored_blocks(path, notes))
         shutil.rmtree(pieces_folder(source))

@@ -50,7 +50,10 @@ def _try_smallest(source: Source, files: Sequence[Entry], access: Access) -> Non
             with h5py.File(piece_path(source, entry), "r") as piece:
                 if n_rows(piece):
                     return
-    raise InputError(f"{source.files_setting}: none of its files has a usable row. Give others.")
+    raise InputError(
+        f"{source.files_setting}: none of its files has a usable row. Give others"
+        f"{', or set the class to null to remove it' if source.class_name else ''}."
+    )
 
 
 def survey(sources: Sequence[Source], access: Access) -> None:

@@ -11,8 +11,10 @@ _ANSWERED_WITH_AN_ERROR = 400
 
 
 def limit_waiting() -> None:
-    """Left to itself, the client tries a closed port for many minutes. Call before its import."""
-    for name, value in (("CONNECTIONWINDOW", 15), ("CONNECTIONRETRY", 1), ("REQUESTTIMEOUT", 300)):
+    """Left to itself the client tries a closed port for many minutes, and then refuses to try it
+    for half an hour. Call this before its import."""
+    options = {"CONNECTIONWINDOW": 15, "CONNECTIONRETRY": 1, "STREAMERRORWINDOW": 0}
+    for name, value in {**options, "REQUESTTIMEOUT": 300}.items():
         os.environ.setdefault(f"XRD_{name}", str(value))
 
 
