@@ -51,6 +51,8 @@ class Learning(Strict):
     learning_rate: Positive = 1e-4
     warmup: Fraction = 0.0
     schedule: Literal["constant", "cosine"] = "constant"
+    # Of matrix products on a GPU. TF32 keeps 10 bits of each factor's mantissa.
+    precision: Literal["float32", "tf32"] = "float32"
     evaluations: Count = 60
 
     @property

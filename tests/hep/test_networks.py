@@ -1,68 +1,141 @@
 """The networks and the optimiser against torch.nn, autograd and torch.optim."""
 
-import copy
-
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch import nn
 
+from redescent.data.samples import Jets
+from redescent.hep import mlp, transformer
 from redescent.hep.adam import Adam, learning_rate
-from redescent.hep.mlp import Mlp
-from redescent.hep.transformer import Packing, Transformer
+from redescent.hep.layers import Parameters
+from redescent.hep.packing import ResidentJets
 from redescent.settings import Classification, Regression
+
+CPU = torch.device("cpu")
+
+
+def flat_gradient(layers):
+    """Autograd's gradient, in the order of `Parameters`."""
+    pairs = [(layer.weight.grad.t(), layer.bias.grad) for layer in layers]
+    return torch.cat([part.flatten() for pair in pairs for part in pair])
+
+
+def assert_twenty_equal_steps(network, layers, step):
+    """`step` backpropagates through our network, and returns the loss of torch's `layers`."""
+    ours = Adam(network.parameters)
+    theirs = torch.optim.Adam(nn.ModuleList(layers).parameters(), lr=0.01)
+    for _ in range(20):
+        theirs.zero_grad()
+        step().backward()
+        torch.testing.assert_close(ours.gradient, flat_gradient(layers), rtol=1e-7, atol=1e-9)
+        ours.update(0.01)
+        theirs.step()
+    # Adam magnifies the rounding of a gradient that is zero, such as that of the keys' bias.
+    tolerance = 1e-10 if isinstance(network, mlp.Mlp) else 1e-7
+    torch.testing.assert_close(ours.weights, Parameters(layers, CPU).values, rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize(("depth", "init"), [(1, "he"), (3, "torch"), (16, "he")])
 def test_twenty_mlp_steps_equal_autograd_and_torchs_adam(depth, init):
     torch.manual_seed(0)
-    mlp = Mlp(Classification(width=9, depth=depth, init=init, n_train=2), 5, 3).double()
-    layers = [part for layer in copy.deepcopy(mlp.linears) for part in (layer, nn.ReLU())]
-    reference = nn.Sequential(*layers[:-1])
-    ours, theirs = Adam(mlp), torch.optim.Adam(reference.parameters(), lr=0.01)
-    for step in range(20):
-        features, labels = torch.randn(16, 5).double(), torch.randint(3, (16,))
-        mlp.backpropagate(features, torch.eye(3)[labels])
-        ours.update(step, 0.01)
-        theirs.zero_grad()
-        nn.functional.cross_entropy(reference(features), labels).backward()
-        theirs.step()
-    expected = nn.utils.parameters_to_vector(reference.parameters())
-    torch.testing.assert_close(ours.weights, expected, rtol=0, atol=1e-10)
+    settings = Classification(width=9, depth=depth, init=init, n_train=2)
+    layers = [layer.double() for layer in mlp.initial_layers(settings, 5, 3)]
+    network = mlp.Mlp(layers, CPU)
+    reference = nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU())][:-1])
+
+    def step():
+        n_events = int(torch.randint(15, 18, ()))
+        features, labels = torch.randn(n_events, 5).double(), torch.randint(3, (n_events,))
+        network.backpropagate(features, torch.eye(3)[labels])
+        torch.testing.assert_close(network.forward(features).T, reference(features))
+        return nn.functional.cross_entropy(reference(features), labels)
+
+    assert_twenty_equal_steps(network, layers, step)
 
 
-def torchs_layer(ours, heads):
-    layer = nn.TransformerEncoderLayer(8, heads, 32, dropout=0, batch_first=True).double()
-    layer.self_attn.in_proj_weight, layer.self_attn.in_proj_bias = ours.qkv.weight, ours.qkv.bias
-    layer.self_attn.out_proj = ours.mix
-    layer.linear1, _, layer.linear2 = ours.feedforward
-    layer.norm1, layer.norm2 = ours.attention_norm, ours.feedforward_norm
-    return layer
+def torchs_encoder(layers, heads, tokens, valid):
+    qkv, mix, *others = layers
+    width = len(mix.bias)
+    # Torch gives each head adjacent features, and we give it every `heads`-th.
+    by_head = torch.arange(width).view(-1, heads).T.flatten()
+    rows = torch.cat([by_head + part * width for part in range(3)])
+    weights = {
+        "self_attn.in_proj_weight": qkv.weight[rows],
+        "self_attn.in_proj_bias": qkv.bias[rows],
+        "self_attn.out_proj.weight": mix.weight[:, by_head],
+        "self_attn.out_proj.bias": mix.bias,
+    }
+    for name, layer in zip(("norm1", "linear1", "linear2", "norm2"), others, strict=True):
+        weights |= dict(layer.named_parameters(name))
+    encoder = nn.TransformerEncoderLayer(width, heads, 4 * width, dropout=0, batch_first=True)
+    masked = {"src_key_padding_mask": ~valid}
+    return torch.func.functional_call(encoder, weights, tokens, masked, strict=True)
 
 
-@pytest.mark.parametrize(("heads", "pooling"), [(1, "sum"), (4, "mean")])
-def test_the_packed_transformer_equals_torchs_on_shuffled_padded_slots(heads, pooling):
-    torch.manual_seed(0)
-    network = Transformer(Regression(width=8, heads=heads, pooling=pooling, n_train=2), 3).double()
-    n_tracks = np.array([4, 1, 7, 2])
-    tracks = torch.randn(14, 3).double()
-    ours = network(tracks, Packing.of(n_tracks, torch.device("cpu")))
-
-    slots, valid = torch.randn(4, 40, 3).double(), torch.zeros(4, 40, dtype=torch.bool)
+def torchs_transformer(settings, layers, tracks, n_tracks):
+    """On 40 slots a jet, with its tracks anywhere among them and noise in the others."""
+    slots = torch.randn(len(n_tracks), 40, tracks.shape[1]).double()
+    valid = torch.zeros(len(n_tracks), 40, dtype=torch.bool)
     for jet, own in enumerate(tracks.split(list(n_tracks))):
         places = torch.randperm(40)[: len(own)]
         slots[jet, places], valid[jet, places] = own, True
-    tokens = network.embedding(slots)
-    for layer in network.layers:
-        tokens = torchs_layer(layer, heads)(tokens, src_key_padding_mask=~valid)
+    embedding, *encoder, hidden, output = layers
+    tokens = embedding(slots)
+    for first in range(0, len(encoder), 6):
+        tokens = torchs_encoder(encoder[first : first + 6], settings.heads, tokens, valid)
     pooled = (tokens * valid[..., None]).sum(1)
-    theirs = network.head(pooled / valid.sum(1, keepdim=True) if pooling == "mean" else pooled)
+    if settings.pooling == "mean":
+        pooled = pooled / valid.sum(1, keepdim=True)
+    return output(hidden(pooled).relu())[:, 0]
 
-    torch.testing.assert_close(ours, theirs[:, 0])
-    gradients = (
-        torch.autograd.grad(y.square().sum(), network.parameters()) for y in (ours, theirs)
-    )
-    torch.testing.assert_close(*gradients)
+
+@pytest.mark.parametrize(("heads", "pooling"), [(1, "sum"), (4, "mean")])
+def test_twenty_transformer_steps_equal_torchs_on_shuffled_padded_slots(heads, pooling):
+    torch.manual_seed(0)
+    rng = np.random.default_rng(0)
+    settings = Regression(width=8, heads=heads, pooling=pooling, n_train=2)
+    layers = [layer.double() for layer in transformer.initial_layers(settings, 3)]
+    network = transformer.Transformer(settings, layers, CPU)
+
+    def step():
+        n_tracks = rng.integers(1, 20, 7)
+        tracks, target = rng.normal(size=(n_tracks.sum(), 3)), rng.normal(size=7)
+        jets = ResidentJets(Jets(tracks, n_tracks, None, target), CPU)
+        (packing,) = jets.pack([np.arange(7)])
+        network.backpropagate(*jets.trays(packing), jets.target[packing.rows])
+        theirs = torchs_transformer(settings, layers, jets.tracks, n_tracks)
+        torch.testing.assert_close(network.forward(*jets.trays(packing), 7), theirs[packing.rows])
+        return nn.functional.mse_loss(theirs, jets.target)
+
+    assert_twenty_equal_steps(network, layers, step)
+
+
+def numbered(n_tracks):
+    """Jets whose tracks hold their own number."""
+    tracks = np.arange(n_tracks.sum())[:, None]
+    return ResidentJets(Jets(tracks, n_tracks, None, np.zeros(len(n_tracks))), CPU)
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=30), st.integers(1, 3))
+def test_each_jet_lies_whole_in_one_tray(lengths, n_batches):
+    jets = numbered(np.array(lengths))
+    own_tracks = torch.arange(sum(lengths)).split(lengths)
+    batches = np.array_split(np.arange(len(lengths))[::-1], min(n_batches, len(lengths)))
+    for rows, packing in zip(batches, jets.pack(batches), strict=True):
+        tracks, owners = jets.trays(packing)
+        assert sorted(packing.rows.tolist()) == sorted(rows)
+        for place, row in enumerate(packing.rows):
+            assert torch.equal(tracks.view_as(owners)[owners == place], own_tracks[row])
+            assert (owners == place).any(dim=1).sum() == 1
+
+
+def test_the_trays_of_a_batch_are_nearly_full():
+    n_tracks = 1 + np.random.default_rng(0).poisson(5, 128)
+    (packing,) = numbered(n_tracks).pack([np.arange(128)])
+    assert n_tracks.sum() > 0.9 * packing.n_trays * packing.n_slots
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import cross_entropy
 
 from redescent.data.samples import Jets
 from redescent.errors import InputError
@@ -78,7 +79,37 @@ def test_the_temperature_undoes_a_known_scaling():
     torch.manual_seed(0)
     logits = torch.randn(40_000, 4).double()
     labels = torch.multinomial(logits.softmax(dim=1), 1)[:, 0]
-    assert metrics.fit_temperature(25 * logits, labels) == pytest.approx(25, rel=0.03)
+    assert metrics.fit_temperature(25 * logits.T, labels) == pytest.approx(25, rel=0.03)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-3, 0.3, 1, 400, 1e9])
+@pytest.mark.parametrize("skill", [-1, 0.5, 3, 30])
+def test_no_temperature_gives_a_lower_loss(scale, skill):
+    torch.manual_seed(0)
+    labels = torch.randint(4, (300,))
+    logits = scale * (torch.randn(300, 4) + skill * torch.eye(4)[labels]).double()
+    found = metrics.fit_temperature(logits.T, labels)
+    least = min(cross_entropy(logits / t, labels) for t in np.geomspace(1e-2, 1e6, 200))
+    assert 1e-2 <= found <= 1e6
+    assert metrics.cross_entropy(logits.T / found, labels) <= least * 1.003 + 1e-9
+
+
+def test_scores_do_not_depend_on_the_blocks_in_which_jets_are_scored(make, monkeypatch):
+    settings = Regression(width=4, **SMALL)
+    whole = make(settings).evaluate(0)
+    monkeypatch.setattr("redescent.hep.train.SCORING_ROWS", 1)
+    assert make(settings).evaluate(0) == pytest.approx(whole, rel=1e-5)
+
+
+@pytest.mark.parametrize("task", [Classification, Regression])
+def test_adams_arrays_and_the_step_are_all_of_the_state(make, task):
+    whole, resumed = (make(task(width=4, learning_rate=1e-2, **SMALL)) for _ in range(2))
+    whole.advance(0, 6)
+    for name in ("weights", "mean", "square", "count"):
+        getattr(resumed.adam, name).copy_(getattr(whole.adam, name))
+    whole.advance(6, 11)
+    resumed.advance(6, 11)
+    assert torch.equal(whole.adam.weights, resumed.adam.weights)
 
 
 def test_the_baseline_leaves_only_the_noise():

@@ -3,42 +3,41 @@
 import math
 
 import torch
-from torch import Tensor, nn
+from torch.optim.adam import adam
 
+from redescent.hep.layers import Parameters
 from redescent.settings import Learning
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 
 
-def flatten(network: nn.Module) -> tuple[Tensor, Tensor]:
-    """Make all parameters views of one vector, and all gradients views of another."""
-    weights = nn.utils.parameters_to_vector(network.parameters()).detach()
-    gradient = torch.zeros_like(weights)
-    sizes = [parameter.numel() for parameter in network.parameters()]
-    for parameter, data, grad in zip(
-        network.parameters(), torch.split(weights, sizes), torch.split(gradient, sizes), strict=True
-    ):
-        parameter.data = data.view_as(parameter)
-        parameter.grad = grad.view_as(parameter)
-    return weights, gradient
-
-
 class Adam:
-    """The update of `torch.optim.Adam`, whose overhead is several steps of a small network."""
+    """PyTorch's fused update. The class `torch.optim.Adam` adds a small network's step to it, and
+    imports the compiler, which takes longer than a small run."""
 
-    def __init__(self, network: nn.Module) -> None:
-        self.weights, self.gradient = flatten(network)
+    def __init__(self, parameters: Parameters) -> None:
+        self.weights, self.gradient = parameters.values, parameters.gradient
         self.mean = torch.zeros_like(self.weights)
         self.square = torch.zeros_like(self.weights)
+        self.count = torch.zeros((), device=self.weights.device)
 
-    def update(self, step: int, rate: float) -> None:
-        """Take the step that has `step` steps before it. This uses up the gradient."""
-        self.mean.lerp_(self.gradient, 1 - BETA_1)
-        self.square.lerp_(self.gradient.square_(), 1 - BETA_2)
-        correction = math.sqrt(1 - BETA_2 ** (step + 1))
-        scale = torch.sqrt(self.square, out=self.gradient).add_(EPSILON * correction)
-        size = rate * correction / (1 - BETA_1 ** (step + 1))
-        self.weights.addcdiv_(self.mean, scale, value=-size)
+    def update(self, rate: float) -> None:
+        adam(
+            [self.weights],
+            [self.gradient],
+            [self.mean],
+            [self.square],
+            max_exp_avg_sqs=[],
+            state_steps=[self.count],
+            fused=True,
+            amsgrad=False,
+            beta1=BETA_1,
+            beta2=BETA_2,
+            lr=rate,
+            weight_decay=0.0,
+            eps=EPSILON,
+            maximize=False,
+        )
 
 
 def learning_rate(settings: Learning, step: int) -> float:

@@ -3,30 +3,44 @@
 import math
 
 import numpy as np
-import torch
-from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from redescent.data.samples import Jets
 from redescent.runs import Metrics
 
+LOG_TEMPERATURES = (math.log(1e-2), math.log(1e6))
+TEMPERATURE_TOLERANCE = 1e-3
+
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> float:
-    return torch.nn.functional.cross_entropy(logits, labels).item()
+    """Here and below, logits have a row per class."""
+    return -logits.log_softmax(0).gather(0, labels[None]).mean().item()
 
 
 def error_rate(logits: Tensor, labels: Tensor) -> float:
-    return (logits.argmax(dim=1) != labels).double().mean().item()
+    return (logits.max(0).indices != labels).double().mean().item()
 
 
 def fit_temperature(logits: Tensor, labels: Tensor) -> float:
-    """The divisor of the logits that gives the least loss, which takes out overconfidence."""
-    best = minimize_scalar(
-        lambda log_t: cross_entropy(logits / math.exp(log_t), labels),
-        bounds=(math.log(1e-2), math.log(1e6)),
-        options={"xatol": 1e-3},
-    )
-    return math.exp(best.x)
+    """The divisor of the logits that gives the least loss, which takes out overconfidence.
+
+    The loss is convex in 1 / T, so its slope has one root. Newton's method finds it, and where
+    that would leave the interval known to hold the root, the interval is halved.
+    """
+    margins = logits - logits.gather(0, labels[None])
+    (low, high), log_t = LOG_TEMPERATURES, 0.0
+    while True:
+        weighted = (margins * math.exp(-log_t)).softmax(0).mul_(margins)
+        mean = weighted.sum(0)
+        slope = mean.sum().item()
+        curvature = ((weighted * margins).sum() - mean @ mean).item()
+        low, high = (log_t, high) if slope > 0 else (low, log_t)
+        step = slope * math.exp(log_t) / curvature if curvature > 0 else math.inf
+        if not (abs(step) < 1 and low <= log_t + step <= high):
+            step = (low + high) / 2 - log_t
+        log_t += step
+        if abs(step) < TEMPERATURE_TOLERANCE:
+            return math.exp(log_t)
 
 
 def baseline_loss(train: Jets, test: Jets) -> float:

@@ -1,42 +1,69 @@
-"""The multilayer perceptron that classifies events."""
+"""The multilayer perceptron that classifies events.
 
+A narrow network's time goes into calls, not arithmetic. So a step allocates and slices nothing,
+and a row of ones below each layer's inputs lets one product serve weights and bias alike.
+"""
+
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from redescent.hep.layers import Block, Parameters, linear
 from redescent.settings import Classification
 
 
-class Mlp(nn.Module):
-    def __init__(self, settings: Classification, n_features: int, n_classes: int) -> None:
-        super().__init__()
-        sizes = [n_features, *[settings.width] * settings.depth, n_classes]
-        self.linears = [nn.Linear(*pair) for pair in pairwise(sizes)]
-        self.layers = nn.ModuleList(self.linears)
-        if settings.init == "he":
-            # Torch's default shrinks the signal at each layer, until deep narrow networks die.
-            for layer in self.linears[:-1]:
-                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-                nn.init.zeros_(layer.bias)
+def initial_layers(settings: Classification, n_features: int, n_classes: int) -> list[nn.Linear]:
+    sizes = [n_features, *[settings.width] * settings.depth, n_classes]
+    layers = [nn.Linear(*pair) for pair in pairwise(sizes)]
+    if settings.init == "he":
+        # Torch's default shrinks the signal at each layer, until deep narrow networks die.
+        for layer in layers[:-1]:
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            nn.init.zeros_(layer.bias)
+    return layers
 
-    def _activations(self, features: Tensor) -> list[Tensor]:
-        activations = [features]
-        for layer in self.linears:
-            output = nn.functional.linear(activations[-1], layer.weight, layer.bias)
-            activations.append(output if layer is self.linears[-1] else output.relu_())
-        return activations
+
+class _Stage:
+    """A layer with room for the inputs of a batch, and for the errors of its outputs."""
+
+    def __init__(self, block: Block, n_events: int) -> None:
+        self.matrix, self.weight, self.gradient = block.values.T, block.weight, block.gradient
+        self.inputs_and_one = block.values.new_ones(block.values.shape[0], n_events)
+        self.error = block.values.new_empty(block.values.shape[1], n_events)
+        self.inputs, self.error_by_event = self.inputs_and_one[:-1], self.error.T
+
+
+class Mlp:
+    """Takes features and one-hot labels with a row per event."""
+
+    def __init__(self, initial: Sequence[nn.Linear], device: torch.device) -> None:
+        self.parameters = Parameters(initial, device)
+        # By the size of the batch, as an epoch's last may be shorter.
+        self._stages: dict[int, list[_Stage]] = {}
 
     def forward(self, features: Tensor) -> Tensor:
-        return self._activations(features)[-1]
+        """The logits, with a row per class."""
+        *hidden, last = self.parameters.blocks
+        activations = features.T
+        for block in hidden:
+            activations = linear(block, activations)[0].relu_()
+        return linear(last, activations)[0]
 
-    @torch.no_grad()
     def backpropagate(self, features: Tensor, one_hot: Tensor) -> None:
-        """Write the cross-entropy's gradient. Autograd would cost more than a narrow network."""
-        *inputs, logits = self._activations(features)
-        error = logits.softmax(dim=1).sub_(one_hot).div_(len(features))
-        for layer, below in zip(reversed(self.linears), reversed(inputs), strict=True):
-            torch.mm(error.T, below, out=layer.weight.grad)
-            torch.sum(error, dim=0, out=layer.bias.grad)
-            if below is not features:
-                error = error.mm(layer.weight).mul_(below.sign_())
+        """Write the gradient of the mean cross-entropy."""
+        n_events = features.shape[0]
+        if n_events not in self._stages:
+            self._stages[n_events] = [_Stage(block, n_events) for block in self.parameters.blocks]
+        stages = self._stages[n_events]
+        first, last = stages[0], stages[-1]
+        first.inputs.copy_(features.t())
+        for stage, above in pairwise(stages):
+            torch.mm(stage.matrix, stage.inputs_and_one, out=above.inputs).relu_()
+        probability = torch.mm(last.matrix, last.inputs_and_one).softmax(0)
+        torch.sub(probability, one_hot.t(), out=last.error).div_(n_events)
+        for stage, below in pairwise(reversed(stages)):
+            torch.mm(stage.inputs_and_one, stage.error_by_event, out=stage.gradient)
+            torch.mm(stage.weight, stage.error, out=below.error).mul_(stage.inputs.sign_())
+        torch.mm(first.inputs_and_one, first.error_by_event, out=first.gradient)

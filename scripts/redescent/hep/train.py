@@ -1,22 +1,28 @@
-"""Trains the MLP on events and the transformer on jets, with the data resident on the device."""
+"""Trains the MLP on events and the transformer on jets, with the data resident on the device.
+
+A run's whole state is the step, and the weights, moments and count of its `Adam`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from redescent.config import Device
 from redescent.cost import MAX_SCORED_TRAIN, SCORING_ROWS
-from redescent.data.samples import draw_events, draw_jets, track_rows
+from redescent.data.samples import Events, Jets, draw_events, draw_jets
 from redescent.data.shards import Rows
 from redescent.errors import InputError
-from redescent.hep import metrics
+from redescent.hep import metrics, mlp, transformer
 from redescent.hep.adam import Adam, learning_rate
-from redescent.hep.mlp import Mlp
-from redescent.hep.transformer import Packing, Transformer
+from redescent.hep.layers import Parameters
+from redescent.hep.packing import Packing, ResidentJets
 from redescent.runs import Metrics, Status
 from redescent.settings import Classification, Learning, Regression
 from redescent.trainer import Summary
@@ -26,58 +32,79 @@ TRAIN, VALIDATION, TEST = range(3)
 # A network whose outputs vary less than this over the training set is dead.
 DEAD_SPREAD = 1e-4
 
+Batch = TypeVar("Batch")
 
-class Learner(ABC):
+
+@contextmanager
+def arithmetic(precision: str) -> Iterator[None]:
+    """Every product, attention's too, is a plain matrix product, so one switch rules them all."""
+    matmul = torch.backends.cuda.matmul
+    before = matmul.fp32_precision
+    matmul.fp32_precision = "tf32" if precision == "tf32" else "ieee"
+    # Adam's moments of a dead unit decay below 1e-38, where some processors are very slow.
+    torch.set_flush_denormal(True)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        matmul.fp32_precision = before
+
+
+class Learner(ABC, Generic[Batch]):
     def __init__(
-        self,
-        settings: Learning,
-        seed: int,
-        network: nn.Module,
-        train_counts: list[int],
-        device: torch.device,
+        self, settings: Learning, seed: int, parameters: Parameters, train_counts: list[int]
     ) -> None:
         # An epoch is one pass over what was drawn, which a ceiling may have cut short.
         settings = settings.model_copy(update={"n_train": sum(train_counts)})
-        self.settings, self.seed, self.device = settings, seed, device
+        self.settings, self.seed = settings, seed
         self.steps, self.train_counts = settings.steps, train_counts
-        self.adam = Adam(network.to(device))
-        self.n_params = len(self.adam.weights)
-        self.device_name = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
-        self.scored = (
-            min(settings.n_train, MAX_SCORED_TRAIN),
-            settings.n_validation,
-            settings.n_test,
-        )
+        self.adam = Adam(parameters)
+        self.n_params, self.device = len(parameters.values), parameters.values.device
+        on_gpu = self.device.type == "cuda"
+        self.device_name = torch.cuda.get_device_name(self.device) if on_gpu else "cpu"
+        self._epoch: tuple[int, Sequence[Batch]] = (-1, [])
 
     @abstractmethod
-    def backpropagate(self, batch: Rows) -> None:
-        """Leave the gradient of these training rows' loss in `self.adam.gradient`."""
+    def batches(self, split: int, rows: Rows, size: int) -> Sequence[Batch]:
+        """These rows in batches on the device, so that no step needs anything from the host."""
 
     @abstractmethod
-    def predict(self, split: int, rows: Rows) -> Tensor: ...
+    def backpropagate(self, batch: Batch) -> None:
+        """Leave the gradient of this training batch's loss in `self.adam.gradient`."""
+
+    @abstractmethod
+    def predict(self, split: int, batch: Batch) -> Tensor:
+        """The network's outputs, with events or jets along the last axis."""
 
     @abstractmethod
     def score(self, outputs: list[Tensor]) -> Metrics: ...
 
-    def _batches(self, start: int, stop: int) -> Iterator[tuple[int, Rows]]:
-        size, per_epoch = self.settings.batch_size, self.settings.steps_per_epoch
-        for step in range(start, stop):
-            epoch, batch = divmod(step, per_epoch)
-            if batch == 0 or step == start:
-                rng = np.random.default_rng([self.seed, 1 + epoch])
-                order = rng.permutation(self.settings.n_train)
-            yield step, order[batch * size : (batch + 1) * size]
+    def _batch(self, step: int) -> Batch:
+        epoch, place = divmod(step, self.settings.steps_per_epoch)
+        if epoch != self._epoch[0]:
+            order = np.random.default_rng([self.seed, 1 + epoch]).permutation(self.settings.n_train)
+            self._epoch = epoch, self.batches(TRAIN, order, self.settings.batch_size)
+        return self._epoch[1][place]
 
     def advance(self, start: int, stop: int) -> None:
-        for step, batch in self._batches(start, stop):
-            self.backpropagate(batch)
-            self.adam.update(step, learning_rate(self.settings, step))
+        with arithmetic(self.settings.precision):
+            for step in range(start, stop):
+                self.backpropagate(self._batch(step))
+                self.adam.update(learning_rate(self.settings, step))
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
 
-    @torch.no_grad()
+    @cached_property
+    def _scored(self) -> list[Sequence[Batch]]:
+        settings = self.settings
+        sizes = min(settings.n_train, MAX_SCORED_TRAIN), settings.n_validation, settings.n_test
+        return [self.batches(split, np.arange(n), SCORING_ROWS) for split, n in enumerate(sizes)]
+
     def _outputs(self, split: int) -> Tensor:
-        rows = np.arange(self.scored[split])
-        blocks = np.split(rows, rows[SCORING_ROWS::SCORING_ROWS])
-        return torch.cat([self.predict(split, block) for block in blocks]).double()
+        with arithmetic(self.settings.precision):
+            blocks = [self.predict(split, batch) for batch in self._scored[split]]
+        return torch.cat(blocks, dim=-1).double()
 
     def evaluate(self, step: int) -> Metrics:
         outputs = [self._outputs(split) for split in (TRAIN, VALIDATION, TEST)]
@@ -85,38 +112,42 @@ class Learner(ABC):
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
         final = {name: value for name, value in curves[-1].items() if name not in ("step", "epoch")}
-        dead = self._outputs(TRAIN).std(dim=0).max() < DEAD_SPREAD
+        dead = self._outputs(TRAIN).std(dim=-1).max() < DEAD_SPREAD
         return "collapsed" if dead else "ok", {**final, **metrics.early_stopping(curves)}
 
-    def _resident(self, array: np.typing.NDArray[np.generic]) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
 
-
-class EventClassifier(Learner):
+class EventClassifier(Learner[Tensor]):
     def __init__(
-        self, settings: Classification, seed: int, shards: Sequence[Path], device: torch.device
+        self,
+        settings: Classification,
+        seed: int,
+        splits: Sequence[Events],
+        n_classes: int,
+        device: torch.device,
     ) -> None:
-        splits, self.n_classes = draw_events(settings, seed, shards)
-        self.network = Mlp(settings, splits[TRAIN].features.shape[1], self.n_classes)
+        n_features = splits[TRAIN].features.shape[1]
+        self.network = mlp.Mlp(mlp.initial_layers(settings, n_features, n_classes), device)
         counts = np.bincount(splits[TRAIN].labels).tolist()
-        super().__init__(settings, seed, self.network, counts, device)
-        self.features = [self._resident(split.features) for split in splits]
-        self.labels = [self._resident(split.labels) for split in splits]
-        self.one_hot = torch.eye(self.n_classes, device=device)
+        super().__init__(settings, seed, self.network.parameters, counts)
+        self.features = [torch.from_numpy(split.features).to(device) for split in splits]
+        self.labels = [torch.from_numpy(split.labels).to(device) for split in splits]
+        self.one_hot = torch.eye(n_classes, device=device)
 
-    def backpropagate(self, batch: Rows) -> None:
-        rows = self._resident(batch)
-        one_hot = self.one_hot.index_select(0, self.labels[TRAIN].index_select(0, rows))
-        self.network.backpropagate(self.features[TRAIN].index_select(0, rows), one_hot)
+    def batches(self, split: int, rows: Rows, size: int) -> Sequence[Tensor]:
+        return torch.split(torch.from_numpy(rows).to(self.device), size)
 
-    def predict(self, split: int, rows: Rows) -> Tensor:
-        return self.network.forward(self.features[split][self._resident(rows)])
+    def backpropagate(self, batch: Tensor) -> None:
+        one_hot = self.one_hot.index_select(0, self.labels[TRAIN].index_select(0, batch))
+        self.network.backpropagate(self.features[TRAIN].index_select(0, batch), one_hot)
+
+    def predict(self, split: int, batch: Tensor) -> Tensor:
+        return self.network.forward(self.features[split].index_select(0, batch))
 
     def score(self, outputs: list[Tensor]) -> Metrics:
         row = {}
         for name, logits, labels in zip(SPLITS, outputs, self.labels, strict=True):
-            row[f"{name}_loss"] = metrics.cross_entropy(logits, labels[: len(logits)])
-            row[f"{name}_error"] = metrics.error_rate(logits, labels[: len(logits)])
+            row[f"{name}_loss"] = metrics.cross_entropy(logits, labels[: logits.shape[1]])
+            row[f"{name}_error"] = metrics.error_rate(logits, labels[: logits.shape[1]])
         temperature = metrics.fit_temperature(outputs[VALIDATION], self.labels[VALIDATION])
         scaled = metrics.cross_entropy(outputs[TEST] / temperature, self.labels[TEST])
         return {**row, "temperature": temperature, "scaled_test_loss": scaled}
@@ -127,42 +158,43 @@ class EventClassifier(Learner):
         return status, {**summary, "guessing_error": guessing}
 
 
-class JetRegressor(Learner):
+class JetRegressor(Learner[Packing]):
     def __init__(
-        self, settings: Regression, seed: int, shards: Sequence[Path], device: torch.device
+        self, settings: Regression, seed: int, splits: Sequence[Jets], device: torch.device
     ) -> None:
-        self.jets = draw_jets(settings, seed, shards)
-        self.network = Transformer(settings, self.jets[TRAIN].tracks.shape[1])
-        super().__init__(settings, seed, self.network, [len(self.jets[TRAIN].target)], device)
-        self.tracks = [self._resident(jets.tracks) for jets in self.jets]
-        self.targets = [self._resident(jets.target) for jets in self.jets]
-        self.starts = [np.cumsum(jets.n_tracks) - jets.n_tracks for jets in self.jets]
+        n_features = splits[TRAIN].tracks.shape[1]
+        self.network = transformer.Transformer(
+            settings, transformer.initial_layers(settings, n_features), device
+        )
+        super().__init__(settings, seed, self.network.parameters, [len(splits[TRAIN].target)])
+        self.jets = [ResidentJets(jets, device) for jets in splits]
+        self.baseline_loss = metrics.baseline_loss(splits[TRAIN], splits[TEST])
 
-    def backpropagate(self, batch: Rows) -> None:
-        target = self.targets[TRAIN][self._resident(batch)]
-        self.adam.gradient.zero_()
-        torch.autograd.backward(nn.functional.mse_loss(self.predict(TRAIN, batch), target))
+    def batches(self, split: int, rows: Rows, size: int) -> Sequence[Packing]:
+        return self.jets[split].pack([rows[i : i + size] for i in range(0, len(rows), size)])
 
-    def predict(self, split: int, rows: Rows) -> Tensor:
-        n_tracks = self.jets[split].n_tracks[rows]
-        tracks = self.tracks[split][self._resident(track_rows(self.starts[split][rows], n_tracks))]
-        return self.network.forward(tracks, Packing.of(n_tracks, self.device))
+    def backpropagate(self, batch: Packing) -> None:
+        jets = self.jets[TRAIN]
+        self.network.backpropagate(*jets.trays(batch), jets.target.index_select(0, batch.rows))
+
+    def predict(self, split: int, batch: Packing) -> Tensor:
+        packed = self.network.forward(*self.jets[split].trays(batch), len(batch.rows))
+        return packed[batch.rows.argsort()]
 
     def score(self, outputs: list[Tensor]) -> Metrics:
         return {
-            f"{name}_loss": (output - target[: len(output)]).square().mean().item()
-            for name, output, target in zip(SPLITS, outputs, self.targets, strict=True)
+            f"{name}_loss": (output - jets.target[: len(output)]).square().mean().item()
+            for name, output, jets in zip(SPLITS, outputs, self.jets, strict=True)
         }
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
         status, summary = super().summarise(curves)
-        baseline = metrics.baseline_loss(self.jets[TRAIN], self.jets[TEST])
-        return status, {**summary, "baseline_test_loss": baseline}
+        return status, {**summary, "baseline_test_loss": self.baseline_loss}
 
 
 def learner(
     settings: Classification | Regression, seed: int, shards: Sequence[Path], device: Device
-) -> Learner:
+) -> EventClassifier | JetRegressor:
     on_gpu = device != "cpu" and torch.cuda.is_available()
     if device == "cuda" and not on_gpu:
         raise InputError(
@@ -172,5 +204,5 @@ def learner(
     # Weights are drawn on the CPU, so a seed starts from the same network on every device.
     torch.manual_seed(seed)
     if isinstance(settings, Classification):
-        return EventClassifier(settings, seed, shards, target)
-    return JetRegressor(settings, seed, shards, target)
+        return EventClassifier(settings, seed, *draw_events(settings, seed, shards), target)
+    return JetRegressor(settings, seed, draw_jets(settings, seed, shards), target)

@@ -1,81 +1,115 @@
 """The transformer that finds a jet's pT from the set of its tracks."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from math import inf
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
-from redescent.data.shards import Rows
+from redescent.hep.layers import (
+    Backward,
+    Block,
+    Parameters,
+    attention,
+    feedforward,
+    layer_norm,
+    linear,
+)
 from redescent.settings import Regression
 
-
-@dataclass(frozen=True)
-class Packing:
-    """Where the packed tracks of a batch stand in a grid of jets by slots.
-
-    Most slots are empty, so only attention and pooling work on the grid.
-    """
-
-    occupied: Tensor
-    slots: Tensor
-
-    @classmethod
-    def of(cls, n_tracks: Rows, device: torch.device) -> "Packing":
-        occupied = np.arange(n_tracks.max()) < n_tracks[:, None]
-        return cls(*(torch.from_numpy(a).to(device) for a in (occupied, np.flatnonzero(occupied))))
-
-    def spread(self, tokens: Tensor) -> Tensor:
-        grid = tokens.new_zeros(self.occupied.numel(), tokens.shape[1])
-        return grid.index_copy_(0, self.slots, tokens).view(*self.occupied.shape, -1)
-
-    def pack(self, grid: Tensor) -> Tensor:
-        return grid.reshape(self.occupied.numel(), -1).index_select(0, self.slots)
+BLOCKS_PER_LAYER = 6
 
 
-class EncoderLayer(nn.Module):
-    """`nn.TransformerEncoderLayer` without dropout, on packed tracks."""
-
-    def __init__(self, settings: Regression) -> None:
-        super().__init__()
-        width, hidden = settings.width, settings.feedforward_ratio * settings.width
-        self.heads = settings.heads
-        self.qkv = nn.Linear(width, 3 * width)
-        self.mix = nn.Linear(width, width)
-        self.feedforward = nn.Sequential(
-            nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width)
-        )
-        self.attention_norm = nn.LayerNorm(width)
-        self.feedforward_norm = nn.LayerNorm(width)
-        nn.init.xavier_uniform_(self.qkv.weight)
-        nn.init.zeros_(self.qkv.bias)
-        nn.init.zeros_(self.mix.bias)
-
-    def forward(self, tokens: Tensor, packing: Packing) -> Tensor:
-        grid = packing.spread(self.qkv(tokens)).view(*packing.occupied.shape, 3, self.heads, -1)
-        query, key, value = grid.permute(2, 0, 3, 1, 4)
-        attended = scaled_dot_product_attention(query, key, value, packing.occupied[:, None, None])
-        tokens = self.attention_norm(tokens + self.mix(packing.pack(attended.transpose(1, 2))))
-        encoded: Tensor = self.feedforward_norm(tokens + self.feedforward(tokens))
-        return encoded
+def initial_layers(settings: Regression, n_features: int) -> list[nn.Linear | nn.LayerNorm]:
+    """The embedding, the encoder layers and the head, drawn as torch.nn draws them."""
+    width, hidden = settings.width, settings.feedforward_ratio * settings.width
+    layers: list[nn.Linear | nn.LayerNorm] = [nn.Linear(n_features, width)]
+    for _ in range(settings.depth):
+        qkv, mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        layers += [qkv, mix, nn.LayerNorm(width)]
+        layers += [nn.Linear(width, hidden), nn.Linear(hidden, width), nn.LayerNorm(width)]
+        nn.init.xavier_uniform_(qkv.weight)
+        nn.init.zeros_(qkv.bias)
+        nn.init.zeros_(mix.bias)
+    return [*layers, nn.Linear(width, width), nn.Linear(width, 1)]
 
 
-class Transformer(nn.Module):
-    def __init__(self, settings: Regression, n_features: int) -> None:
-        super().__init__()
-        width = settings.width
-        self.pooling = settings.pooling
-        self.embedding = nn.Linear(n_features, width)
-        self.layers = nn.ModuleList(EncoderLayer(settings) for _ in range(settings.depth))
-        self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
+def encode(blocks: Sequence[Block], tokens: Tensor, mask: Tensor) -> tuple[Tensor, Backward]:
+    """`nn.TransformerEncoderLayer` without dropout."""
+    project, mix, attention_norm, widen, narrow, feedforward_norm = blocks
+    qkv, back_project = linear(project, tokens)
+    attended, back_attention = attention(qkv, mask)
+    mixed, back_mix = linear(mix, attended)
+    middle, back_attention_norm = layer_norm(attention_norm, mixed.add_(tokens))
+    fed, back_feedforward = feedforward(widen, narrow, middle)
+    encoded, back_feedforward_norm = layer_norm(feedforward_norm, fed.add_(middle))
 
-    def forward(self, tracks: Tensor, packing: Packing) -> Tensor:
-        tokens = self.embedding(tracks)
-        for layer in self.layers:
-            tokens = layer(tokens, packing)
-        pooled = packing.spread(tokens).sum(dim=1)
-        if self.pooling == "mean":
-            pooled = pooled / packing.occupied.sum(dim=1, keepdim=True)
-        prediction: Tensor = self.head(pooled)
-        return prediction.squeeze(1)
+    def backward(error: Tensor) -> Tensor:
+        error = back_feedforward_norm(error)
+        error = back_attention_norm(back_feedforward(error).add_(error))
+        return back_project(back_attention(back_mix(error))).add_(error)
+
+    return encoded, backward
+
+
+def own_jet_only(owners: Tensor) -> Tensor:
+    """For each two slots of a tray, 0 if they hold the same jet, and else -inf."""
+    nearness = (owners[:, None] - owners[..., None]).abs_().neg_()
+    return nn.functional.threshold(nearness, -0.5, -inf, inplace=True)
+
+
+def pool(tokens: Tensor, owners: Tensor, n_jets: int, mean: bool) -> tuple[Tensor, Backward]:
+    """The sum or mean over each jet's tracks. Padding lands in a last column, which is dropped."""
+    owners = owners.view(1, -1).expand_as(tokens)
+    totals = tokens.new_zeros(tokens.shape[0], n_jets + 1).scatter_add_(1, owners, tokens)
+    divisor: Tensor | int = 1
+    if mean:
+        ones = torch.ones_like(tokens[0])
+        divisor = tokens.new_zeros(n_jets + 1).scatter_add_(0, owners[0], ones)[:-1]
+
+    def backward(error: Tensor) -> Tensor:
+        return nn.functional.pad(error / divisor, (0, 1)).gather(1, owners)
+
+    return totals[:, :-1] / divisor, backward
+
+
+class Transformer:
+    """Takes tracks as `ResidentJets.trays` gives them."""
+
+    def __init__(
+        self,
+        settings: Regression,
+        initial: Sequence[nn.Linear | nn.LayerNorm],
+        device: torch.device,
+    ) -> None:
+        self.heads, self.averages = settings.heads, settings.pooling == "mean"
+        self.parameters = Parameters(initial, device)
+        self.embedding, *encoder, self.hidden, self.output = self.parameters.blocks
+        self.layers = [
+            encoder[i : i + BLOCKS_PER_LAYER] for i in range(0, len(encoder), BLOCKS_PER_LAYER)
+        ]
+
+    def forward(
+        self, tracks: Tensor, owners: Tensor, n_jets: int, tape: list[Backward] | None = None
+    ) -> Tensor:
+        """The prediction for each jet. The steps back are added to `tape`, if there is one."""
+
+        def taped(outputs: Tensor, backward: Backward) -> Tensor:
+            if tape is not None:
+                tape.append(backward)
+            return outputs
+
+        mask = own_jet_only(owners.to(tracks.dtype).repeat(self.heads, 1))
+        tokens = taped(*linear(self.embedding, tracks))
+        for blocks in self.layers:
+            tokens = taped(*encode(blocks, tokens, mask))
+        pooled = taped(*pool(tokens, owners, n_jets, self.averages))
+        return taped(*feedforward(self.hidden, self.output, pooled))[0]
+
+    def backpropagate(self, tracks: Tensor, owners: Tensor, target: Tensor) -> None:
+        """Write the gradient of the mean squared error."""
+        tape: list[Backward] = []
+        n_jets = target.shape[0]
+        error = self.forward(tracks, owners, n_jets, tape).sub_(target).mul_(2 / n_jets)[None]
+        while tape:
+            error = tape.pop()(error)
