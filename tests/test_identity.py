@@ -30,8 +30,8 @@ FINGERPRINTS = [
         1,
         {"test_loss": 1.31597, "baseline_test_loss": 0.343662},
     ),
-    (Vmc(**VMC), None, 1, {"energy": 11.11369, "infidelity": 0.512265, "mc_energy": 11.12673}),
-    (Vmc(**VMC, lattice=2, network="dense", optimizer="adam"), None, 1, {"energy": 6.97977}),
+    (Vmc(**VMC), None, 1, {"energy": 10.82955, "infidelity": 0.458759, "mc_energy": 10.82624}),
+    (Vmc(**VMC, lattice=2, network="dense", optimizer="adam"), None, 1, {"energy": 6.97898}),
     (Vmc(**VMC, lattice=2, optimizer="sgd", engine="netket"), None, 1, {"energy": 6.53286}),
 ]
 
@@ -51,8 +51,8 @@ def test_finished_runs_keep_their_names(bundled_config):
     """A change here makes every user train everything again."""
     tables = make_plan({**bundled_config, "suite": "smoke"}).tables
     assert [tables[study].runs[0] for study in ("jet_pt", "mlp", "gauge_3x3")] == [
-        "27d0d3dcf9b6330f",
-        "a1731452202b4856",
+        "0a721c9729a8e47b",
+        "b34bd56593f22763",
         "fd85d254d9d850c4",
     ]
 

@@ -1,9 +1,12 @@
 """The fast engine and the scores against NetKet."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import netket as nk
 import numpy as np
+import optax
 import pytest
 from jax.flatten_util import ravel_pytree
 from scipy.stats import chisquare
@@ -12,8 +15,8 @@ from redescent.nqs import fast_engine, scoring
 from redescent.nqs.exact import ground_state
 from redescent.nqs.lattice import Lattice, basis_of, link_basis
 from redescent.nqs.netket_engine import NetKetEngine, hamiltonian
-from redescent.nqs.network import initial_parameters, log_psi, spins
-from redescent.nqs.sampling import sweep
+from redescent.nqs.network import initial_parameters, log_psi, log_psi_of, spins
+from redescent.nqs.sampling import ratios, split_mix, sweep, sweep_by_table
 from redescent.settings import Vmc
 
 
@@ -31,7 +34,9 @@ def as_integers(links):
     [
         ("invariant", 3, "sr", 4),  # tabulated, solved among the parameters
         ("invariant", 3, "sr", 20),  # tabulated, solved among the rows
+        ("invariant", 3, "adam", 5),
         ("dense", 3, "sr", 12),
+        ("dense", 3, "sr", 4),
         ("dense", 2, "sgd", 5),
     ],
 )
@@ -45,21 +50,72 @@ def test_on_netkets_samples_the_step_is_netkets(network, lattice, optimizer, wid
     if network == "invariant":
         samples = link_basis(lattice).fluxes(samples)
 
-    found_energy, found = fast_engine.estimate(
-        basis, parameters, jnp.array(samples), settings.coupling, settings.diag_shift
-    )
+    @jax.jit
+    def estimate(parameters, samples):
+        amplitude = fast_engine.amplitudes(basis, parameters, settings.samples)
+        given = (settings.coupling, settings.diag_shift)
+        return fast_engine.estimate(basis, parameters, amplitude, samples, *given)
+
+    found_energy, found = estimate(parameters, samples)
     assert float(found_energy) == pytest.approx(float(energy.mean), abs=1e-9)
-    np.testing.assert_allclose(ravel_pytree(found)[0], ravel_pytree(expected)[0], atol=1e-9)
+    np.testing.assert_allclose(ravel_pytree(found)[0], ravel_pytree(expected)[0], rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_twenty_steps_of_descent_are_those_of_optax(optimizer):
+    rng, settings = np.random.default_rng(0), Vmc(width=3, optimizer=optimizer)
+    parameters = rough_state(basis_of("invariant", 3), 3)
+    state = fast_engine.FastEngine(settings, 0, parameters, np.zeros(1, int)).state
+    rule = getattr(optax, optimizer)(0.01)
+    moments, update, descend = (
+        rule.init(parameters),
+        jax.jit(rule.update),
+        jax.jit(fast_engine.descend),
+    )
+    for step in range(20):
+        gradient = jax.tree.map(lambda leaf: rng.normal(0, 1e-3, leaf.shape), parameters)
+        state = descend(state, gradient, step, 0.01)
+        updates, moments = update(gradient, moments)
+        parameters = optax.apply_updates(parameters, updates)
+    found, expected = (ravel_pytree(tree)[0] for tree in (state.parameters, parameters))
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
+
+
+def test_the_generator_is_split_mix():
+    """Its published first numbers for the seed 1234567."""
+    expected = [6457827717110365317, 3203168211198807973, 9817491932198370423]
+    assert split_mix(1234567, jnp.arange(3)).tolist() == expected
+
+
+def test_a_table_changes_no_move_of_the_chains():
+    basis = basis_of("invariant", 3)
+    parameters, key = rough_state(basis, 8), split_mix(0, 0)
+    chains = jnp.array(basis.random_states(np.random.default_rng(0), 16))
+    by_network = sweep(partial(log_psi_of, basis, parameters), basis.link_moves, chains, key, 64)
+    table = fast_engine.amplitudes(basis, parameters, 1024)
+    assert (fast_engine.draw_samples(basis, table, chains, key, 1024) == by_network).all()
+    assert len(np.unique(by_network)) > 100
+
+
+def test_blocks_that_do_not_divide_the_configurations_change_no_amplitude():
+    basis = basis_of("dense", 3)
+    parameters = rough_state(basis, 4)
+    states = jnp.array(basis.random_states(np.random.default_rng(0), 7 * 211)).reshape(7, -1)
+    expected = log_psi(parameters, spins(basis, states))
+    np.testing.assert_allclose(log_psi_of(basis, parameters, states), expected, atol=1e-14)
 
 
 @pytest.mark.parametrize(("network", "lattice"), [("invariant", 3), ("dense", 2)])
-@pytest.mark.parametrize("table_limit", [1, 256])
-def test_chains_are_distributed_as_psi_squared(network, lattice, table_limit):
+@pytest.mark.parametrize("by_table", [False, True])
+def test_chains_are_distributed_as_psi_squared(network, lattice, by_table):
     basis = basis_of(network, lattice)
     parameters = rough_state(basis, 8)
-    amplitude = fast_engine.amplitudes(basis, parameters, table_limit)
-    start = jnp.zeros(20_000, dtype=int)
-    last = sweep(amplitude, basis.link_moves, start, jax.random.key(0), 12)[-1]
+    amplitude, moves = partial(log_psi_of, basis, parameters), basis.link_moves
+    if by_table:
+        chains = partial(sweep_by_table, ratios(amplitude, moves, jnp.array(basis.all_states())))
+    else:
+        chains = partial(sweep, amplitude)
+    last = chains(moves, jnp.zeros(20_000, dtype=int), split_mix(0, 0), 12)[-1]
     counts = np.bincount(last % basis.dimension, minlength=basis.dimension)
     weights = jax.nn.softmax(2 * log_psi(parameters, spins(basis, basis.all_states())))
     assert chisquare(counts, 20_000 * np.array(weights)).pvalue > 1e-3
@@ -82,6 +138,7 @@ def test_full_summation_equals_netkets_operators(network):
         "infidelity": 1 - (psi @ ground) ** 2,
         "gauss_violation": 1 - np.mean([psi @ star @ psi for star in stars]),
     }
+    expected["acceptance"] = np.mean([np.minimum(psi**2, (p @ psi) ** 2).sum() for p in flip])
     exact = scoring.exact_amplitudes(basis, ground_state(2, 0.9))
     found = scoring.summed(basis, parameters, 0.9, exact)
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-11)

@@ -39,8 +39,8 @@ def test_the_other_ways_to_train_converge(optimizer, engine, limit):
         {"coupling": 0.5},
         {"coupling": 0.5, "network": "dense", "lattice": 2},
         # States with side peaks, in which chains that were not annealed stick.
-        {"coupling": 0.5, "network": "dense", "width": 8, "samples": 512, "steps": 200, "seed": 4},
-        {"coupling": 0.5, "network": "dense", "width": 4, "samples": 512, "steps": 200, "seed": 1},
+        {"coupling": 0.5, "network": "dense", "width": 8, "samples": 512, "steps": 200, "seed": 2},
+        {"coupling": 0.5, "network": "dense", "width": 4, "samples": 512, "steps": 200, "seed": 12},
     ],
 )
 def test_the_sampled_error_covers_the_summed_energy(given):

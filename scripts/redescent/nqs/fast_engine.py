@@ -1,31 +1,43 @@
 """Variational Monte Carlo as one compiled loop. It takes the same steps as NetKet."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
+import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from redescent.nqs.lattice import Basis, States, basis_of
-from redescent.nqs.network import Layer, Parameters, layer_derivatives, log_psi, spins
-from redescent.nqs.sampling import LogAmplitude, local_energy, ratios, sweep
+from redescent.nqs.network import Layer, Parameters, layer_derivatives, log_psi_of, spins
+from redescent.nqs.sampling import (
+    LogAmplitude,
+    local_energy,
+    ratios,
+    split_mix,
+    sweep,
+    sweep_by_table,
+    tabulated,
+)
 from redescent.settings import Vmc
 
 Derivatives = list[tuple[Array, Array]]
+BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
+# Where a CPU has AVX-512, XLA leaves it unused unless asked.
+COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 
-def optimizer(name: str, rate: Any) -> Any:
-    """Stochastic reconfiguration takes plain steps, along a better direction."""
-    return optax.adam(rate) if name == "adam" else optax.sgd(rate)
+def _by_column(matrix: Array) -> Array:
+    """The transpose as a copy. XLA's fast products on a CPU take no transposed left factor."""
+    copy: Array = jax.lax.optimization_barrier(matrix.T)  # type: ignore[no-untyped-call]
+    return copy
 
 
 def _combine(derivatives: Derivatives, coefficients: Array) -> Parameters:
     """Σ_rows coefficient × ∂ log ψ / ∂θ."""
     return [
-        Layer(inputs.T @ (errors * coefficients[:, None]), coefficients @ errors)
+        Layer(_by_column(inputs) @ (errors * coefficients[:, None]), coefficients @ errors)
         for inputs, errors in derivatives
     ]
 
@@ -39,14 +51,11 @@ def _reconfigure_parameters(
     derivatives: Derivatives, weights: Array, force: Array, shift: Array | float
 ) -> Parameters:
     """(S + shift)⁻¹ ∇E, with S the covariance of ∂ log ψ / ∂θ."""
-    columns = [
-        part
-        for inputs, errors in derivatives
-        for part in ((inputs[:, :, None] * errors[:, None]).reshape(len(weights), -1), errors)
-    ]
-    jacobian = jnp.concatenate(columns, axis=1)
-    centred = jacobian - weights @ jacobian
-    solution = _solve(centred.T @ (centred * weights[:, None]), shift, (weights * force) @ centred)
+    parts = [((a.T[:, None] * errors.T).reshape(-1, len(a)), errors.T) for a, errors in derivatives]
+    jacobian = jnp.concatenate([part for pair in parts for part in pair])
+    root = jnp.sqrt(weights)
+    centred = (jacobian - (jacobian @ weights)[:, None]) * root
+    solution = _solve(centred @ centred.T, shift, centred @ (root * force))
     unflatten = ravel_pytree(_combine(derivatives, weights))[1]
     direction: Parameters = unflatten(solution)
     return direction
@@ -66,9 +75,20 @@ def _reconfigure_rows(
 def amplitudes(basis: Basis, parameters: Parameters, n_samples: int) -> LogAmplitude:
     """log ψ of configurations, from a table if the network has few distinct inputs."""
     if basis.dimension > n_samples:
-        return lambda states: log_psi(parameters, spins(basis, states))
-    table = log_psi(parameters, spins(basis, jnp.array(basis.all_states())))
-    return lambda states: table[states & basis.dimension - 1]
+        return partial(log_psi_of, basis, parameters)
+    table = log_psi_of(basis, parameters, jnp.array(basis.all_states()))
+    return partial(tabulated, table)
+
+
+def draw_samples(
+    basis: Basis, log_amplitude: LogAmplitude, chains: Array, key: Array, n_samples: int
+) -> Array:
+    """Samples of |ψ|², with a column per chain."""
+    moves, n_sweeps = basis.link_moves, n_samples // len(chains)
+    if basis.dimension > n_samples:
+        return sweep(log_amplitude, moves, chains, key, n_sweeps)
+    all_ratios = ratios(log_amplitude, moves, jnp.array(basis.all_states()))
+    return sweep_by_table(all_ratios, moves, chains, key, n_sweeps)
 
 
 def _weighted_rows(basis: Basis, samples: Array) -> tuple[Array, Array]:
@@ -82,13 +102,14 @@ def _weighted_rows(basis: Basis, samples: Array) -> tuple[Array, Array]:
 def estimate(
     basis: Basis,
     parameters: Parameters,
+    log_amplitude: LogAmplitude,
     samples: Array,
     coupling: Array | float,
     shift: Array | float | None,
 ) -> tuple[Array, Parameters]:
     """The energy and its gradient on these samples; reconfigured if there is a `shift`."""
     rows, weights = _weighted_rows(basis, samples)
-    link_ratios = ratios(amplitudes(basis, parameters, len(samples)), basis.link_moves, rows)
+    link_ratios = ratios(log_amplitude, basis.link_moves, rows)
     # The local energy of a configuration that was not drawn may have overflowed.
     energies = jnp.where(weights > 0, local_energy(basis, coupling, rows, link_ratios), 0)
     energy = weights @ energies
@@ -102,22 +123,33 @@ def estimate(
 
 
 class State(NamedTuple):
+    """With the step, all that a run needs to go on."""
+
     parameters: Parameters
-    moments: Any
+    # Adam's means of the gradient and of its square. The other optimisers have none.
+    moments: tuple[Parameters, Parameters] | None
     chains: Array
 
 
-class Shape(NamedTuple):
-    """What a compilation depends on. Other settings are traced, so that runs can share it."""
+def descend(state: State, direction: Parameters, step: Array | int, rate: float) -> State:
+    """Stochastic reconfiguration takes plain steps too, along a better direction."""
+    parameters, moments, chains = state
+    if moments is not None:
+        mean = jax.tree.map(lambda m, g: BETA_1 * m + (1 - BETA_1) * g, moments[0], direction)
+        square = jax.tree.map(lambda v, g: BETA_2 * v + (1 - BETA_2) * g**2, moments[1], direction)
+        first, second = (1 / (1 - beta ** (step + 1.0)) for beta in (BETA_1, BETA_2))
+        direction = jax.tree.map(
+            lambda m, v: first * m / (jnp.sqrt(second * v) + EPSILON), mean, square
+        )
+        moments = mean, square
+    return State(jax.tree.map(lambda p, d: p - rate * d, parameters, direction), moments, chains)
 
-    basis: Basis
-    n_samples: int
-    optimizer: str
 
-
-@partial(jax.jit, static_argnums=0)
+# The coupling, the rate and the seed are traced, so that runs can share a compilation.
+@partial(jax.jit, static_argnums=(0, 1), compiler_options=COMPILER_OPTIONS)
 def _advance(
-    shape: Shape,
+    basis: Basis,
+    n_samples: int,
     state: State,
     seed: int,
     start: int,
@@ -126,16 +158,13 @@ def _advance(
     rate: float,
     shift: float | None,
 ) -> State:
-    basis, n_samples = shape.basis, shape.n_samples
-
     def take_step(step: Array, state: State) -> State:
-        parameters, moments, chains = state
+        parameters, _, chains = state
         log_amplitude = amplitudes(basis, parameters, n_samples)
-        key = jax.random.fold_in(jax.random.key(seed), step)
-        samples = sweep(log_amplitude, basis.link_moves, chains, key, n_samples // len(chains))
-        _, direction = estimate(basis, parameters, samples.ravel(), coupling, shift)
-        updates, moments = optimizer(shape.optimizer, rate).update(direction, moments)
-        return State(optax.apply_updates(parameters, updates), moments, samples[-1])
+        key = split_mix(split_mix(seed, 0), step)
+        samples = draw_samples(basis, log_amplitude, chains, key, n_samples)
+        _, direction = estimate(basis, parameters, log_amplitude, samples.ravel(), coupling, shift)
+        return descend(state._replace(chains=samples[-1]), direction, step, rate)
 
     advanced: State = jax.lax.fori_loop(start, stop, take_step, state)
     return advanced
@@ -144,15 +173,19 @@ def _advance(
 class FastEngine:
     def __init__(self, settings: Vmc, seed: int, parameters: Parameters, chains: States) -> None:
         self.settings, self.seed = settings, seed
-        basis = basis_of(settings.network, settings.lattice)
-        self.shape = Shape(basis, settings.samples, settings.optimizer)
-        moments = optimizer(settings.optimizer, settings.learning_rate).init(parameters)
-        self.state = State(parameters, moments, jax.device_put(chains))
+        self.basis = basis_of(settings.network, settings.lattice)
+        zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape), parameters)
+        moments = (zeros, zeros) if settings.optimizer == "adam" else None
+        self.state: State = jax.device_put(State(parameters, moments, chains))  # type: ignore[arg-type]
 
     @property
     def parameters(self) -> Parameters:
         return self.state.parameters
 
     def advance(self, start: int, stop: int) -> None:
-        traced = (self.settings.coupling, self.settings.learning_rate, self.settings.diag_shift)
-        self.state = _advance(self.shape, self.state, self.seed, start, stop, *traced)
+        settings = self.settings
+        traced = (settings.coupling, settings.learning_rate, settings.diag_shift)
+        self.state = _advance(
+            self.basis, settings.samples, self.state, self.seed, start, stop, *traced
+        )
+        self.state.chains.block_until_ready()

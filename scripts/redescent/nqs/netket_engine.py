@@ -4,9 +4,9 @@ from typing import Any
 
 import netket as nk
 import numpy as np
+import optax
 from jax import Array
 
-from redescent.nqs.fast_engine import optimizer
 from redescent.nqs.lattice import Lattice
 from redescent.nqs.network import Parameters, log_psi
 from redescent.settings import Vmc
@@ -24,7 +24,7 @@ def hamiltonian(lattice: Lattice, coupling: float) -> Any:
 class NetKetEngine:
     def __init__(self, settings: Vmc, seed: int, parameters: Parameters) -> None:
         lattice = Lattice(settings.lattice)
-        operator = hamiltonian(lattice, settings.coupling)
+        self.operator = operator = hamiltonian(lattice, settings.coupling)
 
         def apply(variables: dict[str, Any], links: Array, **_: Any) -> Array:
             if settings.network == "invariant":
@@ -40,7 +40,7 @@ class NetKetEngine:
             n_discard_per_chain=0,
             sampler_seed=seed,
         )
-        rule = optimizer(settings.optimizer, settings.learning_rate)
+        rule = (optax.adam if settings.optimizer == "adam" else optax.sgd)(settings.learning_rate)
         if settings.optimizer == "sr":
             self.driver = nk.driver.VMC_SR(
                 operator, rule, variational_state=self.state, diag_shift=settings.diag_shift

@@ -15,6 +15,8 @@ from redescent.nqs.lattice import Basis
 
 # A small last layer starts from a nearly uniform ψ, which is easy to sample.
 OUTPUT_SCALE = 0.1
+# The activations of so many configurations stay in a CPU's cache, or keep a GPU busy.
+CPU_BLOCK, GPU_BLOCK = 512, 32_768
 
 
 class Layer(NamedTuple):
@@ -44,6 +46,20 @@ def log_psi(parameters: Parameters, inputs: Array) -> Array:
     for weight, bias in parameters[:-1]:
         inputs = jax.nn.gelu(inputs @ weight + bias)
     return (inputs @ parameters[-1].weight + parameters[-1].bias)[..., 0]
+
+
+def log_psi_of(basis: Basis, parameters: Parameters, states: Array) -> Array:
+    """log ψ of configurations, a block of them at a time."""
+
+    def of_block(block: Array) -> Array:
+        return log_psi(parameters, spins(basis, block))
+
+    n_blocks = -(-states.size // (CPU_BLOCK if jax.default_backend() == "cpu" else GPU_BLOCK))
+    if n_blocks == 1:
+        return of_block(states.ravel()).reshape(states.shape)
+    blocks = jnp.pad(states.ravel(), (0, -states.size % n_blocks)).reshape(n_blocks, -1)
+    values: Array = jax.lax.map(of_block, blocks)
+    return values.ravel()[: states.size].reshape(states.shape)
 
 
 def layer_derivatives(parameters: Parameters, inputs: Array) -> list[tuple[Array, Array]]:

@@ -1,4 +1,8 @@
-"""Scores a network: by summing over all of its inputs, or by sampling."""
+"""Scores a network: by summing over all of its inputs, or by sampling.
+
+Where log ψ fits in a table, only that table's making depends on the network's size. So all widths
+share the other compilations.
+"""
 
 from functools import partial
 
@@ -8,17 +12,68 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from redescent.cost import SCORING_ROWS
+from redescent.cost import MAX_SUMMED_BITS
 from redescent.nqs.exact import GroundState
-from redescent.nqs.fast_engine import amplitudes
+from redescent.nqs.fast_engine import COMPILER_OPTIONS
 from redescent.nqs.lattice import Basis
-from redescent.nqs.network import Parameters, log_psi, spins
-from redescent.nqs.sampling import LogAmplitude, local_energy, ratios, sweep
+from redescent.nqs.network import Parameters, log_psi_of
+from redescent.nqs.sampling import (
+    LogAmplitude,
+    local_energy,
+    magnetic_energy,
+    ratios,
+    split_mix,
+    sweep,
+    tabulated,
+)
 from redescent.runs import Metrics
 
 CHAINS = 128
 ANNEALING_SWEEPS = 256
 SWEEPS = 128
+
+
+_table = jax.jit(log_psi_of, static_argnums=0, compiler_options=COMPILER_OPTIONS)
+
+
+@partial(jax.jit, static_argnums=0)
+def _sum(
+    basis: Basis, table: Array, coupling: float, states: Array, exact: Array
+) -> dict[str, Array]:
+    probability = jax.nn.softmax(2 * table)
+    psi = jnp.sqrt(probability)
+
+    def by_move(move: Array) -> tuple[Array, Array]:
+        """<1 - O> for the operator O that makes this move, and the chance that a chain does."""
+        moved = tabulated(psi, states ^ move)
+        change, least = psi - moved, jnp.minimum(psi, moved)
+        return change @ change / 2, least @ least
+
+    deficits, acceptances = jax.lax.map(by_move, np.array(basis.link_moves + basis.star_moves))
+    n_links = len(basis.link_moves)
+    magnetic = probability @ magnetic_energy(basis, coupling, states)
+    # 1 - overlap² would lose a small infidelity to rounding.
+    orthogonal = psi - (psi @ exact) * exact
+    return {
+        "energy": coupling**2 * deficits[:n_links].sum() + magnetic,
+        "gauss_violation": deficits[n_links:].mean(),
+        "acceptance": acceptances[:n_links].mean(),
+        "infidelity": orthogonal @ orthogonal,
+    }
+
+
+def exact_amplitudes(basis: Basis, exact: GroundState) -> NDArray[np.float64]:
+    """The ground state in a network's basis. On links it is the same for equal fluxes."""
+    values = exact.amplitudes[basis.fluxes(basis.all_states()) % len(exact.amplitudes)]
+    return np.asarray(values / np.linalg.norm(values))
+
+
+def summed(
+    basis: Basis, parameters: Parameters, coupling: float, exact: NDArray[np.float64]
+) -> Metrics:
+    states = basis.all_states()
+    means = _sum(basis, _table(basis, parameters, states), coupling, states, exact)
+    return {name: float(value) for name, value in jax.device_get(means).items()}
 
 
 def _observables(
@@ -36,42 +91,19 @@ def _observables(
 
 
 @partial(jax.jit, static_argnums=0)
-def _sum(
-    basis: Basis, parameters: Parameters, coupling: float, states: Array
-) -> tuple[dict[str, Array], Array]:
-    blocks = states.reshape(-1, min(len(states), SCORING_ROWS))
-    table = jax.lax.map(lambda block: log_psi(parameters, spins(basis, block)), blocks).ravel()
-    probability = jax.nn.softmax(2 * table)
-    local = _observables(basis, lambda s: table[s & basis.dimension - 1], coupling, states)
-    # Next to a configuration of no weight at all, a ratio of amplitudes may have overflowed.
-    means = {k: probability @ jnp.where(probability < 1e-280, 0, v) for k, v in local.items()}
-    return means, jnp.sqrt(probability)
-
-
-def exact_amplitudes(basis: Basis, exact: GroundState) -> NDArray[np.float64]:
-    """The ground state in a network's basis. On links it is the same for equal fluxes."""
-    values = exact.amplitudes[basis.fluxes(basis.all_states()) % len(exact.amplitudes)]
-    return np.asarray(values / np.linalg.norm(values))
-
-
-def summed(
-    basis: Basis, parameters: Parameters, coupling: float, exact: NDArray[np.float64]
-) -> Metrics:
-    means, psi = jax.device_get(_sum(basis, parameters, coupling, basis.all_states()))
-    # 1 - overlap² would lose a small infidelity to rounding.
-    infidelity = np.sum((psi - (psi @ exact) * exact) ** 2)
-    return {name: float(value) for name, value in {**means, "infidelity": infidelity}.items()}
-
-
-@partial(jax.jit, static_argnums=0)
 def _sample(
-    basis: Basis, parameters: Parameters, coupling: float, chains: Array, seed: int
+    basis: Basis, source: Array | Parameters, coupling: float, chains: Array, seed: int
 ) -> tuple[dict[str, Array], Array]:
     """For each chain, the weighted sums of the observables and the sum of the weights."""
-    log_amplitude = amplitudes(basis, parameters, CHAINS * SWEEPS)
+
+    def log_amplitude(states: Array) -> Array:
+        if isinstance(source, list):
+            return log_psi_of(basis, source, states)
+        return tabulated(source, states)
+
     # At weak coupling single links take a thousand sweeps to relax; the other moves are free.
     moves = basis.link_moves + basis.flux_free_moves
-    annealing_key, key = jax.random.split(jax.random.key(seed))
+    keys = split_mix(seed, jnp.arange(1 + ANNEALING_SWEEPS))
 
     def anneal(chains: Array, stage: tuple[Array, Array]) -> tuple[Array, Array]:
         power, key = stage
@@ -79,14 +111,13 @@ def _sample(
         return moved, log_amplitude(chains)
 
     # From uniform chains to |ψ|. Each gathers a weight, which is small if it ends in a side peak.
-    powers = jnp.linspace(0, 1, ANNEALING_SWEEPS + 1) ** 2
-    stages = (powers[1:], jax.random.split(annealing_key, ANNEALING_SWEEPS))
-    chains, passed = jax.lax.scan(anneal, chains, stages)
-    samples = sweep(lambda s: log_amplitude(s) / 2, moves, chains, key, SWEEPS)
+    powers = np.linspace(0, 1, ANNEALING_SWEEPS + 1) ** 2
+    chains, passed = jax.lax.scan(anneal, chains, (jnp.array(powers[1:]), keys[1:]))
+    samples = sweep(lambda s: log_amplitude(s) / 2, moves, chains, keys[0], SWEEPS)
     local, log_weights = jax.lax.map(
         lambda s: (_observables(basis, log_amplitude, coupling, s), log_amplitude(s)), samples
     )
-    log_weights += jnp.diff(powers) @ passed
+    log_weights += np.diff(powers) @ passed
     weights = jnp.exp(log_weights - log_weights.max())
     return {k: (weights * v).sum(axis=0) for k, v in local.items()}, weights.sum(axis=0)
 
@@ -100,7 +131,9 @@ def sampled(
     their errors are too small. The jackknife over chains needs no model of autocorrelation.
     """
     chains, seed = basis.random_states(rng, CHAINS), rng.integers(2**62)
-    sums, weights = jax.device_get(_sample(basis, parameters, coupling, chains, seed))
+    fits = basis.n_free_bits <= MAX_SUMMED_BITS
+    source = _table(basis, parameters, basis.all_states()) if fits else parameters
+    sums, weights = jax.device_get(_sample(basis, source, coupling, chains, seed))
     others = 1 - np.eye(CHAINS)
     with np.errstate(all="ignore"):
         means = {name: float(total.sum() / weights.sum()) for name, total in sums.items()}

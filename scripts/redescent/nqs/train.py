@@ -1,20 +1,17 @@
 """Trains a neural quantum state with either engine, and judges what came of it."""
 
-import os
-from functools import cache
 from typing import Protocol
 
 import jax
 import numpy as np
 
-from redescent import store
 from redescent.config import Device
 from redescent.cost import MAX_SUMMED_BITS
-from redescent.errors import InputError
 from redescent.nqs import exact, scoring
 from redescent.nqs.fast_engine import FastEngine
 from redescent.nqs.lattice import basis_of
 from redescent.nqs.network import Parameters, initial_parameters
+from redescent.nqs.runtime import start_jax
 from redescent.runs import Metrics, Status
 from redescent.settings import Vmc
 from redescent.trainer import Summary
@@ -28,26 +25,6 @@ class Engine(Protocol):
     def parameters(self) -> Parameters: ...
 
     def advance(self, start: int, stop: int) -> None: ...
-
-
-@cache
-def start_jax(device: Device) -> str:
-    """Set JAX up for this process, and name the device that it will use."""
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    options = {
-        "jax_enable_x64": True,
-        "jax_compilation_cache_dir": str((store.CACHE / "jax").resolve()),
-        "jax_persistent_cache_min_compile_time_secs": 0.1,
-        **({"jax_platforms": "cpu"} if device == "cpu" else {}),
-    }
-    for name, value in options.items():
-        jax.config.update(name, value)  # type: ignore[no-untyped-call]
-    if device == "cuda" and jax.default_backend() != "gpu":
-        raise InputError(
-            "device: JAX finds no GPU. Install `jax[cuda13]` or `jax[cuda12]`, "
-            "or set `device: cpu`."
-        )
-    return str(jax.devices()[0].device_kind)
 
 
 def has_collapsed(acceptance: float, coupling: float) -> bool:
