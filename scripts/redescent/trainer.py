@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -22,7 +23,7 @@ class Trainer(Protocol):
     train_counts: list[int]
 
     def advance(self, start: int, stop: int) -> None:
-        """Take the steps from `start` up to `stop`."""
+        """Take the steps from `start` up to `stop`, and wait for the device to finish them."""
 
     def evaluate(self, step: int) -> Metrics:
         """One row of the curves. A value that is not finite means that the run has diverged."""
@@ -37,6 +38,8 @@ class Outcome:
     metrics: Summary
     curves: list[Metrics]
     seconds: float
+    # The part of `seconds` that went into evaluations and the summary.
+    scoring_seconds: float
 
 
 def evaluation_steps(steps: int, evaluations: int) -> list[int]:
@@ -45,16 +48,20 @@ def evaluation_steps(steps: int, evaluations: int) -> list[int]:
 
 
 def fit(trainer: Trainer, steps: int, evaluations: int) -> Outcome:
-    started = time.perf_counter()
+    started, advancing = time.perf_counter(), 0.0
     curves: list[Metrics] = []
-    step = 0
-    for stop in evaluation_steps(steps, evaluations):
-        trainer.advance(step, stop)
-        step = stop
-        row = trainer.evaluate(step)
-        curves.append({"step": step, **row})
+
+    def outcome(status: Status, metrics: Summary) -> Outcome:
+        seconds = time.perf_counter() - started
+        return Outcome(status, metrics, curves, seconds, seconds - advancing)
+
+    for start, stop in pairwise([0, *evaluation_steps(steps, evaluations)]):
+        before = time.perf_counter()
+        trainer.advance(start, stop)
+        advancing += time.perf_counter() - before
+        row = trainer.evaluate(stop)
+        curves.append({"step": stop, **row})
         print(*(f"{name} {value:.6g}" for name, value in curves[-1].items()), sep="  ", flush=True)
         if not all(map(math.isfinite, row.values())):
-            return Outcome("diverged", {}, curves, time.perf_counter() - started)
-    status, metrics = trainer.summarise(curves)
-    return Outcome(status, metrics, curves, time.perf_counter() - started)
+            return outcome("diverged", {})
+    return outcome(*trainer.summarise(curves))

@@ -5,6 +5,7 @@ import platform
 import shutil
 import subprocess
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -27,6 +28,7 @@ def make_trainer(run: Run, device: Device) -> Trainer:
     return learner(run.settings, run.seed, [store.shard(shard) for shard in run.data], device)
 
 
+@cache
 def _commit() -> str:
     clone = Path(__file__).parents[2]
     if not (clone / ".git").exists() or not shutil.which("git"):
@@ -37,7 +39,9 @@ def _commit() -> str:
 
 
 def _provenance(run: Run, trainer: Trainer) -> dict[str, str]:
-    frameworks = ("jax", "netket", "optax") if isinstance(run.settings, Vmc) else ("torch",)
+    frameworks = ["torch"]
+    if isinstance(run.settings, Vmc):
+        frameworks = ["jax"] if run.settings.engine == "fast" else ["jax", "netket", "optax"]
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "commit": _commit(),
@@ -50,6 +54,8 @@ def _provenance(run: Run, trainer: Trainer) -> dict[str, str]:
 def train(run: Run, device: Device) -> Record:
     trainer = make_trainer(run, device)
     outcome = fit(trainer, trainer.steps, run.settings.evaluations)
+    share = outcome.scoring_seconds / outcome.seconds
+    print(f"{outcome.status} after {outcome.seconds:.2f} s, {share:.0%} of it in evaluation")
     return Record(
         identity=run.identity,
         status=outcome.status,
@@ -74,4 +80,3 @@ def train_job(job: TrainSpec) -> None:
             print(f"Seed {run.seed}, run {run.id}: training")
             record = train(run, job.device)
             store.write(path, record.model_dump_json() + "\n")
-            print(f"{record.status} after {record.train_seconds:.1f} s")

@@ -1,0 +1,46 @@
+"""The fast engine on a GPU against the CPU."""
+
+import jax
+import numpy as np
+import pytest
+from jax.flatten_util import ravel_pytree
+
+from redescent.nqs.runtime import start_jax
+from redescent.nqs.train import VmcTrainer
+from redescent.settings import Vmc
+from redescent.trainer import fit
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture(autouse=True)
+def gpu():
+    """Not asked on import, which would start JAX on the card in every test process."""
+    start_jax("auto")
+    if jax.default_backend() != "gpu":
+        pytest.skip("JAX finds no GPU")
+
+
+def trained(settings, platform):
+    with jax.default_device(jax.devices(platform)[0]):
+        trainer = VmcTrainer(settings, 0, "cuda")
+        metrics = fit(trainer, settings.steps, 2).metrics
+    assert trainer.engine.state.chains.device.platform == platform
+    return trainer.engine.state, metrics
+
+
+@pytest.mark.parametrize("network", ["invariant", "dense"])
+@pytest.mark.parametrize(("optimizer", "width"), [("sgd", 8), ("sr", 4), ("sr", 32)])
+def test_ten_steps_and_their_scores_equal_the_cpus(network, optimizer, width):
+    settings = Vmc(network=network, optimizer=optimizer, width=width, samples=256, steps=10)
+    (on_cpu, expected), (on_gpu, found) = trained(settings, "cpu"), trained(settings, "gpu")
+    np.testing.assert_array_equal(on_gpu.chains, on_cpu.chains)
+    vectors = (ravel_pytree(state.parameters)[0] for state in (on_gpu, on_cpu))
+    np.testing.assert_allclose(*vectors, rtol=0, atol=1e-8)
+    assert found == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_small_run_leaves_the_card_to_others():
+    trained(Vmc(width=8, steps=2), "gpu")
+    memory = jax.devices()[0].memory_stats()
+    assert memory["pool_bytes"] < memory["bytes_limit"] / 2

@@ -1,0 +1,86 @@
+"""PyTorch on a GPU against the CPU."""
+
+import numpy as np
+import pytest
+import torch
+
+from redescent.data.samples import Events
+from redescent.hep.train import EventClassifier, learner
+from redescent.settings import Classification, Regression
+
+pytestmark = [
+    pytest.mark.gpu,
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no GPU"),
+]
+SMALL = {"width": 64, "n_train": 1000, "n_validation": 200, "n_test": 400, "batch_size": 64}
+TASKS = [Classification, Regression]
+
+
+@pytest.fixture
+def make(shards, bundled_config):
+    def trainer(task, device, **given):
+        name = "simulated_jets" if task is Regression else "simulated_events4"
+        paths = shards(**bundled_config["datasets"][name])
+        return learner(task(**SMALL, **given), 0, paths, device)
+
+    return trainer
+
+
+def distance_of_gradients(on_cpu, on_gpu):
+    for trainer in (on_cpu, on_gpu):
+        trainer.advance(0, 1)
+    expected = on_cpu.adam.gradient
+    return float((on_gpu.adam.gradient.cpu() - expected).norm() / expected.norm())
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_twenty_steps_equal_the_cpus(make, task):
+    on_cpu, on_gpu = make(task, "cpu"), make(task, "cuda")
+    on_cpu.advance(0, 20)
+    on_gpu.advance(0, 20)
+    expected, found = on_cpu.evaluate(20), on_gpu.evaluate(20)
+    assert on_gpu.adam.weights.is_cuda
+    for name in ("train_loss", "validation_loss", "test_loss"):
+        assert found[name] == pytest.approx(expected[name], rel=1e-3)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_default_is_full_float32(make, task):
+    assert distance_of_gradients(make(task, "cpu"), make(task, "cuda")) < 2e-5
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_tf32_is_used_when_it_is_chosen(make, task):
+    if torch.cuda.get_device_capability() < (8, 0):
+        pytest.skip("this GPU has no TF32")
+    on_gpu = make(task, "cuda", precision="tf32")
+    assert 2e-5 < distance_of_gradients(make(task, "cpu"), on_gpu) < 0.1
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_no_step_inside_an_epoch_waits_for_the_gpu(make, task, monkeypatch):
+    trainer = make(task, "cuda")
+    trainer.advance(0, 1)
+    # The one wait, at the end of `advance`.
+    monkeypatch.setattr(torch.cuda, "synchronize", lambda device: None)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        trainer.advance(1, trainer.settings.steps_per_epoch)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+def test_a_billion_parameters_train_within_four_copies():
+    if torch.cuda.mem_get_info()[0] < 18e9:
+        pytest.skip("this GPU has less than 18 GB free")
+    rng = np.random.default_rng(0)
+    events = Events(rng.normal(size=(128, 35)).astype(np.float32), np.arange(128) % 4)
+    sizes = {"n_train": 128, "n_validation": 128, "n_test": 128}
+    settings = Classification(width=8192, depth=16, learning_rate=1e-7, **sizes)
+    torch.cuda.reset_peak_memory_stats()
+    torch.manual_seed(0)
+    trainer = EventClassifier(settings, 0, [events] * 3, 4, torch.device("cuda"))
+    before = trainer.evaluate(0)["train_loss"]
+    trainer.advance(0, 10)
+    assert trainer.evaluate(10)["train_loss"] < before
+    assert torch.cuda.max_memory_allocated() < 4.1 * 4 * trainer.n_params
