@@ -1,10 +1,39 @@
+import json
 import math
+import os
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from redescent import store
+from redescent.cost import Resources
+from redescent.job import THREAD_VARIABLES
+from redescent.settings import Classification, Vmc
+from redescent.specs import TrainSpec
 from redescent.trainer import evaluation_steps, fit
+
+# Runs a job as the workflow does, and reports on its process from the moment of training.
+WATCHED_JOB = """
+import json, os, pathlib, sys, time
+from redescent import job, training
+
+def fit(*arguments, fit=training.fit):
+    cpu, wall = time.process_time(), time.perf_counter()
+    outcome = fit(*arguments)
+    busy_cores = (time.process_time() - cpu) / (time.perf_counter() - wall)
+    cores = [len(os.sched_getaffinity(int(thread))) for thread in os.listdir("/proc/self/task")]
+    found = {"busy_cores": busy_cores, "allowed_cores": min(cores), "modules": list(sys.modules)}
+    pathlib.Path("found.json").write_text(json.dumps(found))
+    return outcome
+
+training.fit = fit
+job.main()
+"""
 
 
 @given(st.integers(1, 10**9), st.integers(1, 200))
@@ -52,3 +81,49 @@ def test_the_time_of_evaluations_and_of_the_summary_is_told_apart(monkeypatch):
     )
     outcome = fit(trainer, steps=100, evaluations=3)
     assert (outcome.seconds, outcome.scoring_seconds) == (111, 11)
+
+
+def watch_job(settings, seed=0, shards=()):
+    spec = TrainSpec(
+        title="watched",
+        settings=settings,
+        seeds=[seed],
+        data=[path.name.split(".")[0] for path in shards],
+        after=[],
+        device="cpu",
+        resources=Resources(threads=1, mem_mb=1, runtime=1, gpu=0),
+    )
+    spec.write()
+    command = [sys.executable, "-c", WATCHED_JOB, "train", spec.path, "--threads", "1"]
+    subprocess.run(command, env=os.environ | dict.fromkeys(THREAD_VARIABLES, "8"), check=True)
+    return json.loads(Path("found.json").read_text())
+
+
+def assert_one_thread(found):
+    """A busy machine can hide a second thread, but never feign one."""
+    assert found["busy_cores"] < 1.25
+    assert found["allowed_cores"] == len(os.sched_getaffinity(0))
+
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="threads are read from /proc")
+
+
+@on_linux
+def test_a_pytorch_job_keeps_to_its_thread_and_its_imports(shards, bundled_config):
+    settings = Classification(width=512, n_train=512, epochs=20, evaluations=2)
+    found = watch_job(settings, shards=shards(**bundled_config["datasets"]["simulated_events4"]))
+    assert_one_thread(found)
+    assert {"torch", "jax", "scipy", "pandas", "torch._dynamo"} & {*found["modules"]} == {"torch"}
+
+
+@on_linux
+def test_a_jax_job_keeps_to_its_thread_and_its_imports_and_leaves_its_compilations():
+    def compilations():
+        return sorted((store.CACHE / "jax").glob("*-cache"))
+
+    found = watch_job(Vmc(width=128, steps=100))
+    assert_one_thread(found)
+    assert {"jax", "netket", "optax", "torch", "pandas", "h5py"} & {*found["modules"]} == {"jax"}
+    first = compilations()
+    watch_job(Vmc(width=128, steps=3, coupling=1.0, learning_rate=0.01), seed=1)
+    assert compilations() == first != []

@@ -1,5 +1,6 @@
 """A training job: trains those of its runs that are not finished, and records them."""
 
+import gc
 import importlib.metadata
 import platform
 import shutil
@@ -16,6 +17,17 @@ from redescent.runs import Record, Run
 from redescent.settings import Vmc
 from redescent.specs import TrainSpec
 from redescent.trainer import Trainer, fit
+
+
+@cache
+def _import_for_good(module: str) -> None:
+    """The garbage collector would search a framework's objects in vain, for a fifth of start-up."""
+    gc.disable()
+    try:
+        importlib.import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def make_trainer(run: Run, device: Device) -> Trainer:
@@ -78,5 +90,6 @@ def train_job(job: TrainSpec) -> None:
                 print(f"Seed {run.seed}, run {run.id}: already finished")
                 continue
             print(f"Seed {run.seed}, run {run.id}: training")
+            _import_for_good(f"redescent.{'nqs' if isinstance(run.settings, Vmc) else 'hep'}.train")
             record = train(run, job.device)
             store.write(path, record.model_dump_json() + "\n")

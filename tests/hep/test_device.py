@@ -1,5 +1,7 @@
 """What a GPU needs, checked on the device `meta`. Its tensors have no values to wait for."""
 
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -80,6 +82,15 @@ def test_the_setting_alone_decides_the_precision(make, given, expected, before, 
     # The fused kernels of attention choose their own arithmetic.
     assert "scaled_dot_product_attention" not in watch.precisions
     assert matmul.fp32_precision == before
+
+
+@pytest.mark.parametrize("make", [classifier, regressor])
+def test_a_finished_run_frees_its_memory_at_once_for_the_next_seed(make):
+    trainer = make()
+    trainer.advance(0, 1)
+    held = [weakref.ref(vector) for vector in (trainer.adam.weights, trainer.adam.mean)]
+    del trainer
+    assert [vector() for vector in held] == [None, None]
 
 
 def test_a_billion_parameters_are_held_four_times():

@@ -45,11 +45,12 @@ def _sum(
 
     def by_move(move: Array) -> tuple[Array, Array]:
         """<1 - O> for the operator O that makes this move, and the chance that a chain does."""
-        moved = tabulated(psi, states ^ move)
+        moved = tabulated(psi, jnp.arange(len(psi), dtype=jnp.int32) ^ move)
         change, least = psi - moved, jnp.minimum(psi, moved)
         return change @ change / 2, least @ least
 
-    deficits, acceptances = jax.lax.map(by_move, np.array(basis.link_moves + basis.star_moves))
+    moves = np.array(basis.link_moves + basis.star_moves, np.int32)
+    deficits, acceptances = jax.lax.map(by_move, moves)
     n_links = len(basis.link_moves)
     magnetic = probability @ magnetic_energy(basis, coupling, states)
     # 1 - overlap² would lose a small infidelity to rounding.
