@@ -1,5 +1,6 @@
 """The fast engine beside NetKet's drivers, with the same network, samples and chains."""
 
+import contextlib
 import warnings
 
 from steps_timing import milliseconds, race, stepper, times
@@ -43,11 +44,6 @@ def peers(settings, parameters):
     }
 
 
-def waiting(engine):
-    take_steps = stepper(engine)
-    return lambda n: (take_steps(n), engine.parameters[0].weight.block_until_ready())
-
-
 def rows(wanted, device):
     for (network, optimizer), aims in AIMS.items():
         case = f"{network.title()} 3×3, {'Adam' if optimizer == 'adam' else optimizer.upper()}"
@@ -56,8 +52,9 @@ def rows(wanted, device):
                 continue
             settings = Vmc(network=network, optimizer=optimizer, width=width)
             ours = VmcTrainer(settings, 0, device).engine
-            engines = {"ours": ours, **peers(settings, ours.parameters)}
-            seconds = race({name: waiting(engine) for name, engine in engines.items()})
+            with contextlib.redirect_stdout(None):  # NetKet announces its choices
+                engines = {"ours": ours, **peers(settings, ours.parameters)}
+            seconds = race({name: stepper(engine) for name, engine in engines.items()})
             own = seconds.pop("ours")
             best = min(seconds, key=seconds.get)
             yield {

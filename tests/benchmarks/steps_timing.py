@@ -20,7 +20,9 @@ def race(contestants):
     """The median seconds per step of functions that take `n` steps and wait for their end."""
     n_steps, turns = {}, {name: [] for name in contestants}
     for name, take_steps in contestants.items():
-        take_steps(1)  # compiles
+        # The second call may compile too, as its inputs are the first one's outputs.
+        take_steps(1)
+        take_steps(1)
         n = 1
         while (seconds := _seconds(take_steps, n)) < SECONDS_PER_TURN / 4:
             n *= 4

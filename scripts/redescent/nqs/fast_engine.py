@@ -1,7 +1,7 @@
 """Variational Monte Carlo as one compiled loop. It takes the same steps as NetKet."""
 
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from redescent.nqs.lattice import Basis, States, basis_of
-from redescent.nqs.network import Layer, Parameters, layer_derivatives, log_psi_of, spins
+from redescent.nqs.network import Layer, Parameters, layer_derivatives, log_psi, log_psi_of, spins
 from redescent.nqs.sampling import (
     LogAmplitude,
     local_energy,
@@ -43,8 +43,10 @@ def _combine(derivatives: Derivatives, coefficients: Array) -> Parameters:
 
 
 def _solve(matrix: Array, shift: Array | float, vector: Array) -> Array:
-    factor = jax.scipy.linalg.cho_factor(matrix + shift * jnp.eye(len(matrix)), lower=True)
-    return jax.scipy.linalg.cho_solve(factor, vector)
+    """Of a symmetric matrix. Its transpose is already in LAPACK's order, by columns."""
+    shifted = matrix + shift * jnp.eye(len(matrix))
+    factor = jax.lax.linalg.cholesky(shifted.T, symmetrize_input=False)
+    return jax.scipy.linalg.cho_solve((factor, True), vector)
 
 
 def _reconfigure_parameters(
@@ -72,11 +74,17 @@ def _reconfigure_rows(
     return _combine(derivatives, coefficients - weights * coefficients.sum())
 
 
+@cache
+def _all_spins(basis: Basis) -> Array:
+    """Always the same array, so that XLA runs the network on it once for all of its uses."""
+    return spins(basis, cast(Array, basis.all_states()))
+
+
 def amplitudes(basis: Basis, parameters: Parameters, n_samples: int) -> LogAmplitude:
     """log ψ of configurations, from a table if the network has few distinct inputs."""
     if basis.dimension > n_samples:
         return partial(log_psi_of, basis, parameters)
-    table = log_psi_of(basis, parameters, jnp.array(basis.all_states()))
+    table = log_psi(parameters, _all_spins(basis))
     return partial(tabulated, table)
 
 
@@ -114,7 +122,8 @@ def estimate(
     energies = jnp.where(weights > 0, local_energy(basis, coupling, rows, link_ratios), 0)
     energy = weights @ energies
     force = 2 * (energies - energy)
-    derivatives = layer_derivatives(parameters, spins(basis, rows))
+    inputs = spins(basis, rows) if rows is samples else _all_spins(basis)
+    derivatives = layer_derivatives(parameters, inputs)
     if shift is None:
         return energy, _combine(derivatives, weights * force)
     few_parameters = sum(leaf.size for leaf in jax.tree.leaves(parameters)) < len(rows)

@@ -54,3 +54,4 @@ class NetKetEngine:
 
     def advance(self, start: int, stop: int) -> None:
         self.driver.run(stop - start, out=None, show_progress=False)
+        self.parameters[0].weight.block_until_ready()
