@@ -11,10 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redescent import store
-from redescent.cost import Resources
 from redescent.job import THREAD_VARIABLES
-from redescent.settings import Classification, Vmc
-from redescent.specs import TrainSpec
+from redescent.planner import make_plan
 from redescent.trainer import evaluation_steps, fit
 
 # Runs a job as the workflow does, and reports on its process from the moment of training.
@@ -83,16 +81,9 @@ def test_the_time_of_evaluations_and_of_the_summary_is_told_apart(monkeypatch):
     assert (outcome.seconds, outcome.scoring_seconds) == (111, 11)
 
 
-def watch_job(settings, seed=0, shards=()):
-    spec = TrainSpec(
-        title="watched",
-        settings=settings,
-        seeds=[seed],
-        data=[path.name.split(".")[0] for path in shards],
-        after=[],
-        device="cpu",
-        resources=Resources(threads=1, mem_mb=1, runtime=1, gpu=0),
-    )
+def watch_job(config, **study):
+    suites = {"demo": {"watched": {"seeds": 1, **study}}}
+    (spec,) = make_plan(config | {"device": "cpu", "suites": suites}).jobs
     spec.write()
     command = [sys.executable, "-c", WATCHED_JOB, "train", spec.path, "--threads", "1"]
     subprocess.run(command, env=os.environ | dict.fromkeys(THREAD_VARIABLES, "8"), check=True)
@@ -110,20 +101,21 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="threads are read 
 
 @on_linux
 def test_a_pytorch_job_keeps_to_its_thread_and_its_imports(shards, bundled_config):
-    settings = Classification(width=512, n_train=512, epochs=20, evaluations=2)
-    found = watch_job(settings, shards=shards(**bundled_config["datasets"]["simulated_events4"]))
+    shards(**bundled_config["datasets"]["simulated_events4"])
+    study = {"task": "classification", "dataset": "simulated_events4", "evaluations": 2}
+    found = watch_job(bundled_config, width=512, n_train=512, epochs=20, **study)
     assert_one_thread(found)
     assert {"torch", "jax", "scipy", "pandas", "torch._dynamo"} & {*found["modules"]} == {"torch"}
 
 
 @on_linux
-def test_a_jax_job_keeps_to_its_thread_and_its_imports_and_leaves_its_compilations():
+def test_a_jax_job_keeps_to_its_thread_and_its_imports_and_leaves_its_compilations(bundled_config):
     def compilations():
         return sorted((store.CACHE / "jax").glob("*-cache"))
 
-    found = watch_job(Vmc(width=128, steps=100))
+    found = watch_job(bundled_config, task="vmc", width=128, steps=100)
     assert_one_thread(found)
     assert {"jax", "netket", "optax", "torch", "pandas", "h5py"} & {*found["modules"]} == {"jax"}
     first = compilations()
-    watch_job(Vmc(width=128, steps=3, coupling=1.0, learning_rate=0.01), seed=1)
+    watch_job(bundled_config, task="vmc", width=128, steps=3, coupling=1.0, learning_rate=0.01)
     assert compilations() == first != []
