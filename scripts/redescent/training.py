@@ -1,10 +1,12 @@
 """A training job: trains those of its runs that are not finished, and records them."""
 
+import gc
 import importlib.metadata
 import platform
 import shutil
 import subprocess
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,6 +19,17 @@ from redescent.specs import TrainSpec
 from redescent.trainer import Trainer, fit
 
 
+@cache
+def _import_for_good(module: str) -> None:
+    """The garbage collector would search a framework's objects in vain, for a fifth of start-up."""
+    gc.disable()
+    try:
+        importlib.import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
 def make_trainer(run: Run, device: Device) -> Trainer:
     if isinstance(run.settings, Vmc):
         from redescent.nqs.train import VmcTrainer
@@ -27,6 +40,7 @@ def make_trainer(run: Run, device: Device) -> Trainer:
     return learner(run.settings, run.seed, [store.shard(shard) for shard in run.data], device)
 
 
+@cache
 def _commit() -> str:
     clone = Path(__file__).parents[2]
     if not (clone / ".git").exists() or not shutil.which("git"):
@@ -37,7 +51,9 @@ def _commit() -> str:
 
 
 def _provenance(run: Run, trainer: Trainer) -> dict[str, str]:
-    frameworks = ("jax", "netket", "optax") if isinstance(run.settings, Vmc) else ("torch",)
+    frameworks = ["torch"]
+    if isinstance(run.settings, Vmc):
+        frameworks = ["jax"] if run.settings.engine == "fast" else ["jax", "netket", "optax"]
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "commit": _commit(),
@@ -50,6 +66,8 @@ def _provenance(run: Run, trainer: Trainer) -> dict[str, str]:
 def train(run: Run, device: Device) -> Record:
     trainer = make_trainer(run, device)
     outcome = fit(trainer, trainer.steps, run.settings.evaluations)
+    share = outcome.scoring_seconds / outcome.seconds
+    print(f"{outcome.status} after {outcome.seconds:.2f} s, {share:.0%} of it in evaluation")
     return Record(
         identity=run.identity,
         status=outcome.status,
@@ -72,6 +90,6 @@ def train_job(job: TrainSpec) -> None:
                 print(f"Seed {run.seed}, run {run.id}: already finished")
                 continue
             print(f"Seed {run.seed}, run {run.id}: training")
+            _import_for_good(f"redescent.{'nqs' if isinstance(run.settings, Vmc) else 'hep'}.train")
             record = train(run, job.device)
             store.write(path, record.model_dump_json() + "\n")
-            print(f"{record.status} after {record.train_seconds:.1f} s")
