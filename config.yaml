@@ -169,8 +169,8 @@ suites:
       optimizer: sr
       width: [4, 8, 16]
       samples: 512
-      steps: 200
-      evaluations: 8
+      steps: 300
+      evaluations: 4
 
   # Both documents at their stated size. docs/reproduction.md has the reason for each choice.
   paper:

@@ -5,7 +5,7 @@ rule train:
 
 
 # A run's record is no output: Snakemake deletes outputs, before a job and after a failure.
-# With `exec`, no shell dies of SIGTERM and ends the job while the trainer is still saving.
+# Without the trap, the shell would die of SIGTERM and end the job while the trainer is still saving.
 rule train_network:
     input:
         lambda wildcards: planned(wildcards.job).after,
@@ -29,8 +29,8 @@ rule train_network:
         "    threads={threads}, mem_mb={resources.mem_mb}, runtime={resources.runtime}, "
         "gpu={resources.gpu}, log: {log}"
     shell:
-        "exec {TRAINING_PYTHON:q} -m redescent.job train {params.spec:q} --threads {threads} "
-        "2> >(tee -a {log:q} >&2) >>{log:q}"
+        "trap : TERM; {TRAINING_PYTHON:q} -m redescent.job train {params.spec:q} --threads {threads} "
+        "2>&1 >>{log:q} | tee -a {log:q}"
 
 
 # Only an unfinished study has this rule. The marker of a finished one is a plain file, so the

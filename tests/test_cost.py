@@ -1,8 +1,7 @@
 import pytest
 
 from redescent import cost
-from redescent.hep.mlp import Mlp
-from redescent.hep.transformer import Transformer
+from redescent.hep import mlp, transformer
 from redescent.planner import make_plan
 from redescent.settings import Classification, Regression
 
@@ -12,10 +11,13 @@ TRANSFORMER = Regression(width=6, depth=3, feedforward_ratio=2, n_train=2)
 
 @pytest.mark.parametrize(
     ("settings", "network", "n_outputs"),
-    [(MLP, Mlp(MLP, 11, 4), 4), (TRANSFORMER, Transformer(TRANSFORMER, 11), 1)],
+    [
+        (MLP, mlp.initial_layers(MLP, 11, 4), 4),
+        (TRANSFORMER, transformer.initial_layers(TRANSFORMER, 11), 1),
+    ],
 )
 def test_parameters_are_counted_as_torch_does(settings, network, n_outputs):
-    expected = sum(parameter.numel() for parameter in network.parameters())
+    expected = sum(parameter.numel() for layer in network for parameter in layer.parameters())
     assert cost.n_parameters(settings, 11, n_outputs) == expected
 
 

@@ -9,7 +9,8 @@ from redescent.identity import READER_REVISIONS, REVISIONS, file_digest
 from redescent.planner import make_plan
 from redescent.runs import Run, read_record
 from redescent.settings import Classification, Regression, Vmc
-from redescent.training import train
+from redescent.trainer import fit
+from redescent.training import make_trainer
 
 TINY = {"n_train": 40, "n_validation": 30, "n_test": 50, "batch_size": 16, "evaluations": 3}
 LEARNING = {"width": 6, "epochs": 4, "learning_rate": 1e-2, **TINY}
@@ -42,7 +43,7 @@ def test_the_mathematics_changes_only_with_the_revision(
 ):
     paths = shards(**bundled_config["datasets"][dataset]) if dataset else []
     run = Run(settings, 1, tuple(path.name.split(".")[0] for path in paths))
-    metrics = train(run, "cpu").metrics
+    metrics = fit(make_trainer(run, "cpu"), settings.evaluations).metrics
     assert REVISIONS[settings.task] == revision
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, rel=1e-4)
 

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -43,7 +42,7 @@ def test_evaluations_rise_to_the_last_step(steps, evaluations):
 
 def test_a_run_stops_where_it_diverges():
     class Exploding:
-        step = 0
+        step, steps = 0, 1000
 
         def advance(self, start, stop):
             assert start == self.step
@@ -53,14 +52,14 @@ def test_a_run_stops_where_it_diverges():
             return {"loss": 1.0 if step < 100 else math.inf}
 
     trainer = Exploding()
-    outcome = fit(trainer, steps=1000, evaluations=4)
+    outcome = fit(trainer, evaluations=4)
     assert (outcome.status, outcome.metrics, trainer.step) == ("diverged", {}, 100)
-    assert [row["step"] for row in outcome.curves] == [1, 10, 100]
+    assert [row["step"] for row in outcome.history.curves] == [1, 10, 100]
 
 
 def test_the_time_of_evaluations_and_of_the_summary_is_told_apart(monkeypatch):
     class Timed:
-        clock = 0
+        clock, steps = 0, 100
 
         def advance(self, start, stop):
             self.clock += stop - start
@@ -74,11 +73,9 @@ def test_the_time_of_evaluations_and_of_the_summary_is_told_apart(monkeypatch):
             return "ok", {}
 
     trainer = Timed()
-    monkeypatch.setattr(
-        "redescent.trainer.time", SimpleNamespace(perf_counter=lambda: trainer.clock)
-    )
-    outcome = fit(trainer, steps=100, evaluations=3)
-    assert (outcome.seconds, outcome.scoring_seconds) == (111, 11)
+    monkeypatch.setattr("redescent.trainer.perf_counter", lambda: trainer.clock)
+    history = fit(trainer, evaluations=3).history
+    assert (history.seconds, history.scoring_seconds) == (111, 11)
 
 
 def watch_job(config, **study):

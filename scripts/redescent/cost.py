@@ -18,7 +18,7 @@ class Machine:
     framework_mb: int
 
 
-CPU_THREAD = Machine(flops=5e10, bytes_per_second=1e10, seconds_per_call=3e-6, framework_mb=1500)
+CPU_THREAD = Machine(flops=8e10, bytes_per_second=1e10, seconds_per_call=3e-6, framework_mb=1500)
 H100 = Machine(flops=4e13, bytes_per_second=2.5e12, seconds_per_call=8e-6, framework_mb=4000)
 START_UP_SECONDS = 5
 # A job asks for this many times its expected time, so that it also ends on a slower machine.
@@ -94,12 +94,12 @@ def _learning(settings: Classification | Regression, data: Data) -> _Work:
     n_features = len(data.sources[0].selection.features)
     n_params = n_parameters(settings, n_features, max(len(data.sources), CLASSES_ASSUMED))
     is_jets = isinstance(settings, Regression)
-    rows, layer_widths, calls_per_layer = (TRACKS_PER_JET, 40, 90) if is_jets else (1, 3, 8)
+    rows, layer_widths, calls_per_layer = (TRACKS_PER_JET, 40, 130) if is_jets else (1, 3, 5)
     held_out = settings.n_validation + settings.n_test
     scored = min(settings.n_train, MAX_SCORED_TRAIN) + held_out
     activations = settings.batch_size * settings.depth + SCORING_ROWS
     floats = (
-        5 * n_params  # weights, gradients, Adam's two moments and its scratch
+        5 * n_params  # weights, gradients, Adam's two moments, and one read from a checkpoint
         + 2.5 * (settings.n_train + held_out) * rows * n_features
         + activations * rows * layer_widths * settings.width
     )
@@ -107,7 +107,7 @@ def _learning(settings: Classification | Regression, data: Data) -> _Work:
         n_params=n_params,
         steps=settings.steps,
         flop_per_step=6 * n_params * rows * min(settings.batch_size, settings.n_train),
-        calls_per_step=calls_per_layer * (settings.depth + 2),
+        calls_per_step=calls_per_layer * (settings.depth + 1) + 20,
         flop_to_evaluate=2 * n_params * rows * scored,
         # Drawing a sample takes six integers for every row of the shards.
         n_bytes=4 * floats + 48 * n_rows,
@@ -146,10 +146,10 @@ def estimate(settings: Settings, data: Data | None, gpu: bool) -> Estimate:
         work = _learning(settings, data)
     machine = H100 if gpu else CPU_THREAD
     # A thread more pays only once a step takes a good part of a second.
-    threads = 1 if gpu else min(MAX_THREADS, math.ceil(work.flop_per_step / 4e9))
+    threads = 1 if gpu else min(MAX_THREADS, math.ceil(work.flop_per_step / 1e10))
     flop = work.steps * work.flop_per_step + settings.evaluations * work.flop_to_evaluate
-    # Adam and the gradient go over the weights about a dozen times.
-    traffic = work.steps * 12 * 4 * work.n_params
+    # Adam and the gradient go over the weights ten times.
+    traffic = work.steps * 10 * 4 * work.n_params
     arithmetic = (flop / machine.flops + traffic / machine.bytes_per_second) / threads
     calls = work.steps * work.calls_per_step * machine.seconds_per_call
     # A GPU computes while the host prepares the next call.

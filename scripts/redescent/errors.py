@@ -1,6 +1,7 @@
 """The errors that users are meant to see."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 
 
@@ -10,6 +11,13 @@ class InputError(Exception):
 
 class UnreadableError(InputError):
     """A file or its server failed in the reading. Over a network, another try may succeed."""
+
+
+def explain(error: Exception) -> str | None:
+    """The message for an error that is no fault of the code."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the disk or its quota is full. Make room; what is finished is kept."
+    return str(error) if isinstance(error, InputError) else None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -1,12 +1,11 @@
 """Runs one job of the workflow: python -m redescent.job KIND SPEC."""
 
 import argparse
-import errno
 import os
 import sys
 from pathlib import Path
 
-from redescent.errors import InputError
+from redescent.errors import InputError, explain
 from redescent.specs import CheckSpec, FigureSpec, PeekSpec, ShardSpec, TableSpec, TrainSpec
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC")
@@ -53,12 +52,10 @@ def main() -> None:
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     try:
         run(options.kind, options.spec)
-    except InputError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        sys.exit("Error: the disk or its quota is full. Make room; what is finished is kept.")
+    except (InputError, OSError) as error:
+        if message := explain(error):
+            sys.exit(f"Error: {message}")
+        raise
 
 
 if __name__ == "__main__":

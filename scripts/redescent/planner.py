@@ -7,7 +7,7 @@ from typing import Any
 from redescent import cost, gpus, store
 from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
 from redescent.config import Config, Device, load
-from redescent.errors import InputError
+from redescent.errors import InputError, explain
 from redescent.grid import Grid, grids_of, unread_sources
 from redescent.identity import code_digest
 from redescent.plan import Plan
@@ -174,7 +174,9 @@ def prepare(config: Mapping[str, Any], on_slurm: bool) -> Plan:
     """The Snakefile's entry: plan and write the specs, or stop with one plain message."""
     try:
         plan = make_plan(config, on_slurm)
-    except InputError as error:
-        raise SystemExit(f"Error: {error}") from None
-    plan.write()
+        plan.write()
+    except (InputError, OSError) as error:
+        if message := explain(error):
+            raise SystemExit(f"Error: {message}") from None
+        raise
     return plan

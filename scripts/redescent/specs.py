@@ -108,6 +108,10 @@ class TrainSpec(Spec):
     # In minutes, for a job that is sent to Slurm.
     time_limit: int | None
 
+    @property
+    def on_slurm(self) -> bool:
+        return self.time_limit is not None
+
     def mem_mb(self, attempt: int) -> int:
         """A job that failed may have lacked memory or time, so each retry gets more."""
         return self.resources.mem_mb * (1 + attempt) // 2

@@ -5,18 +5,25 @@ import importlib.metadata
 import platform
 import shutil
 import subprocess
+import sys
+import traceback
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
-
-from redescent import store
+from redescent import __version__, checkpoint, gpus, slurm, store
 from redescent.config import Device
+from redescent.errors import explain
+from redescent.keeper import Keeper, Paused, time_to_stop
+from redescent.progress import Progress, run_lock
 from redescent.runs import Record, Run
 from redescent.settings import Vmc
 from redescent.specs import TrainSpec
 from redescent.trainer import Trainer, fit
+
+# EX_TEMPFAIL: not done, but nothing is wrong.
+PAUSED_STATUS = 75
 
 
 @cache
@@ -59,37 +66,80 @@ def _provenance(run: Run, trainer: Trainer) -> dict[str, str]:
         "commit": _commit(),
         "device": trainer.device_name,
         "python": platform.python_version(),
-        **{name: importlib.metadata.version(name) for name in ("redescent", "numpy", *frameworks)},
+        "redescent": __version__,
+        **{name: importlib.metadata.version(name) for name in ("numpy", *frameworks)},
     }
 
 
-def train(run: Run, device: Device) -> Record:
-    trainer = make_trainer(run, device)
-    outcome = fit(trainer, trainer.steps, run.settings.evaluations)
-    share = outcome.scoring_seconds / outcome.seconds
-    print(f"{outcome.status} after {outcome.seconds:.2f} s, {share:.0%} of it in evaluation")
-    return Record(
-        identity=run.identity,
-        status=outcome.status,
-        n_params=trainer.n_params,
-        train_counts=trainer.train_counts,
-        train_seconds=round(outcome.seconds, 3),
-        metrics=outcome.metrics,
-        curves=outcome.curves,
-        provenance=_provenance(run, trainer),
-    )
+def _train(run: Run, job: TrainSpec, progress: Progress, deadline: float) -> None:
+    _import_for_good(f"redescent.{'nqs' if isinstance(run.settings, Vmc) else 'hep'}.train")
+    trainer = make_trainer(run, job.device)
+    history = checkpoint.resume(run.id, trainer)
+    if resumed_from_step := history.step:
+        print(f"Going on from step {resumed_from_step:,}")
+    keeper = Keeper(run.id, trainer, progress, job.saving.checkpoint_seconds, deadline)
+    with keeper.catching_signals():
+        outcome = fit(trainer, run.settings.evaluations, history, keeper.between_steps)
+        record = Record(
+            identity=run.identity,
+            status=outcome.status,
+            n_params=trainer.n_params,
+            train_counts=trainer.train_counts,
+            train_seconds=round(history.seconds, 3),
+            resumed_from_step=resumed_from_step,
+            metrics=outcome.metrics,
+            curves=history.curves,
+            provenance=_provenance(run, trainer),
+        )
+        if job.saving.keep_weights:
+            checkpoint.save_weights(run.id, trainer)
+        store.write(store.record(run.id), record.model_dump_json() + "\n", durable=True)
+        for path in (store.checkpoint(run.id), store.progress(run.id)):
+            path.unlink(missing_ok=True)
+    share = history.scoring_seconds / history.seconds
+    print(f"{outcome.status} after {history.seconds:.2f} s, {share:.0%} of it in evaluation")
+    if keeper.signalled and not all(run.finished for run in job.runs):
+        raise Paused(out_of_time=False)
+
+
+def _attempt(run: Run, job: TrainSpec, deadline: float) -> bool:
+    """Whether the run is finished. A failure is noted, and leaves the job's other runs alone."""
+    # A trainer outlives a killed Snakemake; the next one waits for it and finds the run done.
+    with run_lock(run.id):
+        if run.finished:
+            print(f"Seed {run.seed}, run {run.id}: already finished")
+            return True
+        print(f"Seed {run.seed}, run {run.id}: training")
+        for path in (store.checkpoint, store.weights, store.progress, store.record):
+            store.clear_scratch(path(run.id))
+        progress = Progress(log=store.train_log(job.id))
+        try:
+            progress.write(run.id)
+            _train(run, job, progress, deadline)
+        except Paused:
+            raise
+        except Exception as error:
+            if message := explain(error):
+                print(f"Error: {message}", file=sys.stderr)
+            else:
+                traceback.print_exc()
+            progress.error = message or f"{type(error).__name__}: {error}"
+            with suppress(OSError):
+                progress.write(run.id)
+    return run.finished
 
 
 def train_job(job: TrainSpec) -> None:
-    for run in job.runs:
-        path = store.record(run.id)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A trainer outlives a killed Snakemake; the next one waits for it and finds the run done.
-        with FileLock(path.with_name("lock")):
-            if run.finished:
-                print(f"Seed {run.seed}, run {run.id}: already finished")
-                continue
-            print(f"Seed {run.seed}, run {run.id}: training")
-            _import_for_good(f"redescent.{'nqs' if isinstance(run.settings, Vmc) else 'hep'}.train")
-            record = train(run, job.device)
-            store.write(path, record.model_dump_json() + "\n")
+    deadline = time_to_stop(job)
+    # Slurm hands out its GPUs itself.
+    shares_gpus = job.resources.gpu and not job.on_slurm
+    try:
+        with gpus.claim_one() if shares_gpus else nullcontext():
+            finished = [_attempt(run, job, deadline) for run in job.runs]
+    except Paused as pause:
+        if pause.out_of_time:
+            print("The job's time is nearly over, so it goes back in the queue")
+            slurm.requeue()
+        sys.exit(PAUSED_STATUS)
+    if not all(finished):
+        sys.exit(1)

@@ -24,9 +24,9 @@ def gpu():
 def trained(settings, platform):
     with jax.default_device(jax.devices(platform)[0]):
         trainer = VmcTrainer(settings, 0, "cuda")
-        metrics = fit(trainer, settings.steps, 2).metrics
-    assert trainer.engine.state.chains.device.platform == platform
-    return trainer.engine.state, metrics
+        metrics = fit(trainer, 2).metrics
+    assert trainer.engine.snapshot.chains.device.platform == platform
+    return trainer.engine.snapshot, metrics
 
 
 @pytest.mark.parametrize("network", ["invariant", "dense"])

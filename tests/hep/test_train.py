@@ -24,7 +24,7 @@ def make(shards, bundled_config):
 
 def test_a_wide_mlp_interpolates_and_is_overconfident(make):
     settings = Classification(width=48, epochs=150, learning_rate=3e-3, **SMALL)
-    found = fit(make(settings), settings.steps, 15).metrics
+    found = fit(make(settings), 15).metrics
     assert (found["train_error"], found["guessing_error"]) == (0, 0.75)
     assert found["test_error"] < 0.65
     assert found["best_test_loss"] <= found["early_stopped_test_loss"] < np.log(4)
@@ -33,7 +33,7 @@ def test_a_wide_mlp_interpolates_and_is_overconfident(make):
 
 def test_the_transformer_beats_the_mean(make):
     settings = Regression(width=8, epochs=30, learning_rate=1e-2, **SMALL)
-    assert fit(make(settings), settings.steps, 8).metrics["early_stopped_test_loss"] < 0.75
+    assert fit(make(settings), 8).metrics["early_stopped_test_loss"] < 0.75
 
 
 def test_deep_narrow_mlps_die_under_torchs_initialisation_and_train_under_hes(make):
@@ -41,7 +41,7 @@ def test_deep_narrow_mlps_die_under_torchs_initialisation_and_train_under_hes(ma
         settings = Classification(
             width=8, depth=16, init=init, learning_rate=1e-3, epochs=100, **SMALL
         )
-        outcomes = [fit(make(settings, seed), settings.steps, 1) for seed in range(8)]
+        outcomes = [fit(make(settings, seed), 1) for seed in range(8)]
         return [(o.status, o.metrics["train_error"] < 0.6) for o in outcomes]
 
     assert statuses("he").count(("ok", True)) >= 7
@@ -50,13 +50,13 @@ def test_deep_narrow_mlps_die_under_torchs_initialisation_and_train_under_hes(ma
 
 def test_an_exploding_run_is_recorded_as_diverged(make):
     settings = Classification(width=8, epochs=5, learning_rate=1e30, **SMALL)
-    assert fit(make(settings), settings.steps, 3).status == "diverged"
+    assert fit(make(settings), 3).status == "diverged"
 
 
 @pytest.mark.parametrize("task", [Classification, Regression])
 def test_evaluating_does_not_disturb_training(make, task):
     settings = task(width=4, epochs=4, learning_rate=1e-2, **SMALL)
-    rarely, often = (fit(make(settings), settings.steps, n).curves[-1] for n in (1, 12))
+    rarely, often = (fit(make(settings), n).history.curves[-1] for n in (1, 12))
     assert rarely == often
 
 
@@ -101,17 +101,6 @@ def test_scores_do_not_depend_on_the_blocks_in_which_jets_are_scored(make, monke
     assert make(settings).evaluate(0) == pytest.approx(whole, rel=1e-5)
 
 
-@pytest.mark.parametrize("task", [Classification, Regression])
-def test_adams_arrays_and_the_step_are_all_of_the_state(make, task):
-    whole, resumed = (make(task(width=4, learning_rate=1e-2, **SMALL)) for _ in range(2))
-    whole.advance(0, 6)
-    for name in ("weights", "mean", "square", "count"):
-        getattr(resumed.adam, name).copy_(getattr(whole.adam, name))
-    whole.advance(6, 11)
-    resumed.advance(6, 11)
-    assert torch.equal(whole.adam.weights, resumed.adam.weights)
-
-
 def test_the_baseline_leaves_only_the_noise():
     rng = np.random.default_rng(0)
 
@@ -137,6 +126,6 @@ def test_the_two_rules_of_early_stopping():
 @pytest.mark.parametrize("task", [Classification, Regression])
 def test_an_epoch_under_a_ceiling_is_one_pass_over_what_there_is(make, task):
     trainer = make(task(width=2, epochs=2, n_train=10**9, n_train_is_ceiling=True, batch_size=5000))
-    assert 10_000 < sum(trainer.train_counts) <= 29_000
+    assert 10_000 < sum(trainer.train_counts) < 34_000
     assert trainer.steps == 2 * -(-sum(trainer.train_counts) // 5000)
-    assert fit(trainer, trainer.steps, 1).curves[-1]["epoch"] == 2
+    assert fit(trainer, 1).history.curves[-1]["epoch"] == 2

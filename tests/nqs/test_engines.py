@@ -65,7 +65,7 @@ def test_on_netkets_samples_the_step_is_netkets(network, lattice, optimizer, wid
 def test_twenty_steps_of_descent_are_those_of_optax(optimizer):
     rng, settings = np.random.default_rng(0), Vmc(width=3, optimizer=optimizer)
     parameters = rough_state(basis_of("invariant", 3), 3)
-    state = fast_engine.FastEngine(settings, 0, parameters, np.zeros(1, int)).state
+    state = fast_engine.FastEngine(settings, 0, parameters, np.zeros(1, int)).snapshot
     rule = getattr(optax, optimizer)(0.01)
     moments, update, descend = (
         rule.init(parameters),

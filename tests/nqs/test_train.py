@@ -11,7 +11,7 @@ from redescent.trainer import fit
 
 def train(seed=0, evaluations=1, **given):
     trainer = VmcTrainer(Vmc(**given), seed, "cpu")
-    return trainer, fit(trainer, trainer.settings.steps, evaluations)
+    return trainer, fit(trainer, evaluations)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -35,9 +36,9 @@ torch_only = pytest.mark.parametrize("undisturbed", ["torch"], indirect=True)
 
 def trainer(project):
     """The training job's own process, started from the command that Snakemake prints."""
-    (command,) = re.findall(r"Shell command: (exec .*)", project.snakemake("-np", "train"))
+    (command,) = re.findall(r"Shell command: trap : TERM; (.*) 2>&1", project.snakemake("-np", "train"))
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return lambda: subprocess.Popen(["bash", "-c", command], env=project.environment, **options)
+    return lambda: subprocess.Popen(shlex.split(command), env=project.environment, **options)
 
 
 def saved():
@@ -136,8 +137,9 @@ def test_a_truncated_checkpoint(project, undisturbed):
 @torch_only
 def test_two_processes_on_one_run(project, undisturbed):
     start = trainer(project)
-    assert [process.wait() for process in [start(), start()]] == [0, 0]
-    logs = "".join(log.read_text() for log in store.LOGS.glob("train/*"))
+    both = [start(), start()]
+    logs = "".join(process.communicate()[0] for process in both)
+    assert [process.returncode for process in both] == [0, 0]
     assert logs.count("already finished") == 1
     project.snakemake("tables")
     assert project.outcome() == undisturbed

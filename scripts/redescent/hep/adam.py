@@ -21,6 +21,10 @@ class Adam:
         self.square = torch.zeros_like(self.weights)
         self.count = torch.zeros((), device=self.weights.device)
 
+    @property
+    def state(self) -> dict[str, torch.Tensor]:
+        return {name: getattr(self, name) for name in ("weights", "mean", "square", "count")}
+
     def update(self, rate: float) -> None:
         adam(
             [self.weights],

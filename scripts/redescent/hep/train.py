@@ -1,7 +1,4 @@
-"""Trains the MLP on events and the transformer on jets, with the data resident on the device.
-
-A run's whole state is the step, and the weights, moments and count of its `Adam`.
-"""
+"""Trains the MLP on events and the transformer on jets, with the data resident on the device."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -25,7 +22,7 @@ from redescent.hep.layers import Parameters
 from redescent.hep.packing import Packing, ResidentJets
 from redescent.runs import Metrics, Status
 from redescent.settings import Classification, Learning, Regression
-from redescent.trainer import Summary
+from redescent.trainer import Arrays, Summary
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
@@ -53,13 +50,19 @@ def arithmetic(precision: str) -> Iterator[None]:
 
 class Learner(ABC, Generic[Batch]):
     def __init__(
-        self, settings: Learning, seed: int, parameters: Parameters, train_counts: list[int]
+        self,
+        settings: Learning,
+        seed: int,
+        parameters: Parameters,
+        sizes: Sequence[int],
+        train_counts: list[int],
     ) -> None:
         # An epoch is one pass over what was drawn, which a ceiling may have cut short.
-        settings = settings.model_copy(update={"n_train": sum(train_counts)})
+        drawn = {f"n_{name}": size for name, size in zip(SPLITS, sizes, strict=True)}
+        settings = settings.model_copy(update=drawn)
         self.settings, self.seed = settings, seed
         self.steps, self.train_counts = settings.steps, train_counts
-        self.adam = Adam(parameters)
+        self.parameters, self.adam = parameters, Adam(parameters)
         self.n_params, self.device = len(parameters.values), parameters.values.device
         on_gpu = self.device.type == "cuda"
         self.device_name = torch.cuda.get_device_name(self.device) if on_gpu else "cpu"
@@ -115,6 +118,17 @@ class Learner(ABC, Generic[Batch]):
         dead = self._outputs(TRAIN).std(dim=-1).max() < DEAD_SPREAD
         return "collapsed" if dead else "ok", {**final, **metrics.early_stopping(curves)}
 
+    def state(self) -> Arrays:
+        return {name: tensor.cpu().numpy() for name, tensor in self.adam.state.items()}
+
+    def restore(self, state: Arrays) -> None:
+        for name, tensor in self.adam.state.items():
+            tensor.copy_(torch.from_numpy(state[name].reshape(tensor.shape)))
+
+    def weights(self) -> Arrays:
+        blocks = enumerate(self.parameters.blocks)
+        return {f"layer_{number}": block.values.cpu().numpy() for number, block in blocks}
+
 
 class EventClassifier(Learner[Tensor]):
     def __init__(
@@ -128,7 +142,8 @@ class EventClassifier(Learner[Tensor]):
         n_features = splits[TRAIN].features.shape[1]
         self.network = mlp.Mlp(mlp.initial_layers(settings, n_features, n_classes), device)
         counts = np.bincount(splits[TRAIN].labels).tolist()
-        super().__init__(settings, seed, self.network.parameters, counts)
+        sizes = [len(split.labels) for split in splits]
+        super().__init__(settings, seed, self.network.parameters, sizes, counts)
         self.features = [torch.from_numpy(split.features).to(device) for split in splits]
         self.labels = [torch.from_numpy(split.labels).to(device) for split in splits]
         self.one_hot = torch.eye(n_classes, device=device)
@@ -166,7 +181,8 @@ class JetRegressor(Learner[Packing]):
         self.network = transformer.Transformer(
             settings, transformer.initial_layers(settings, n_features), device
         )
-        super().__init__(settings, seed, self.network.parameters, [len(splits[TRAIN].target)])
+        sizes = [len(split.target) for split in splits]
+        super().__init__(settings, seed, self.network.parameters, sizes, [sizes[TRAIN]])
         self.jets = [ResidentJets(jets, device) for jets in splits]
         self.baseline_loss = metrics.baseline_loss(splits[TRAIN], splits[TEST])
 

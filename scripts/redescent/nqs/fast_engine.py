@@ -185,16 +185,16 @@ class FastEngine:
         self.basis = basis_of(settings.network, settings.lattice)
         zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape), parameters)
         moments = (zeros, zeros) if settings.optimizer == "adam" else None
-        self.state: State = jax.device_put(State(parameters, moments, chains))  # type: ignore[arg-type]
+        self.snapshot: State = jax.device_put(State(parameters, moments, chains))  # type: ignore[arg-type]
 
     @property
     def parameters(self) -> Parameters:
-        return self.state.parameters
+        return self.snapshot.parameters
 
     def advance(self, start: int, stop: int) -> None:
         settings = self.settings
         traced = (settings.coupling, settings.learning_rate, settings.diag_shift)
-        self.state = _advance(
-            self.basis, settings.samples, self.state, self.seed, start, stop, *traced
+        self.snapshot = _advance(
+            self.basis, settings.samples, self.snapshot, self.seed, start, stop, *traced
         )
-        self.state.chains.block_until_ready()
+        self.snapshot.chains.block_until_ready()

@@ -5,6 +5,7 @@ from typing import Any
 import netket as nk
 import numpy as np
 import optax
+from flax import serialization
 from jax import Array
 
 from redescent.nqs.lattice import Lattice
@@ -51,6 +52,15 @@ class NetKetEngine:
     @property
     def parameters(self) -> Parameters:
         return list(self.state.parameters["layers"])
+
+    @property
+    def snapshot(self) -> Any:
+        return serialization.to_state_dict(self.driver)
+
+    @snapshot.setter
+    def snapshot(self, saved: Any) -> None:
+        self.driver = serialization.from_state_dict(self.driver, saved)
+        self.state = self.driver.state
 
     def advance(self, start: int, stop: int) -> None:
         self.driver.run(stop - start, out=None, show_progress=False)

@@ -1,6 +1,6 @@
 """Trains a neural quantum state with either engine, and judges what came of it."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import jax
 import numpy as np
@@ -14,13 +14,16 @@ from redescent.nqs.network import Parameters, initial_parameters
 from redescent.nqs.runtime import start_jax
 from redescent.runs import Metrics, Status
 from redescent.settings import Vmc
-from redescent.trainer import Summary
+from redescent.trainer import Arrays, Summary
 
 # Of the least acceptance that the true ground state can have.
 COLLAPSED_FRACTION = 0.02
 
 
 class Engine(Protocol):
+    # A tree of arrays: the parameters, and the optimiser's and the sampler's state.
+    snapshot: Any
+
     @property
     def parameters(self) -> Parameters: ...
 
@@ -33,6 +36,10 @@ def has_collapsed(acceptance: float, coupling: float) -> bool:
     The true state is narrow too at weak coupling, where a flip has the amplitude g⁴/4.
     """
     return acceptance < COLLAPSED_FRACTION * min(coupling**4 / 4, 0.5) ** 2
+
+
+def _name(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")
 
 
 class VmcTrainer:
@@ -91,3 +98,15 @@ class VmcTrainer:
         collapsed = has_collapsed(final["acceptance"], self.settings.coupling)
         scored_by = "summation" if is_summed else "sampling"
         return "collapsed" if collapsed else "ok", {**final, "scored_by": scored_by}
+
+    def state(self) -> Arrays:
+        leaves = jax.tree.leaves_with_path(self.engine.snapshot)
+        return {_name(path): np.asarray(leaf) for path, leaf in leaves}
+
+    def restore(self, state: Arrays) -> None:
+        self.engine.snapshot = jax.tree.map_with_path(
+            lambda path, leaf: state[_name(path)].reshape(np.shape(leaf)), self.engine.snapshot
+        )
+
+    def weights(self) -> Arrays:
+        return {f"layer_{i}": np.vstack(layer) for i, layer in enumerate(self.engine.parameters)}
