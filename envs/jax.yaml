@@ -1,5 +1,5 @@
 # The quantum jobs under `--sdm conda`. For a GPU, write `jax[cuda13]` in place of `jax`.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

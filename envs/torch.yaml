@@ -1,5 +1,5 @@
 # The particle physics jobs under `--sdm conda`.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

@@ -1,5 +1,5 @@
 # Snakemake and the jobs that do not train, for use in place of ./run.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

@@ -17,7 +17,8 @@ def test_an_environment_has_the_pinned_versions(name):
 
 
 @pytest.mark.conda
-def test_the_smoke_suite_runs_with_each_framework_in_its_own_environment(tmp_path):
+def test_the_smoke_suite_runs_with_each_framework_in_its_own_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("CONDA_CHANNELS", "conda-forge")
     assert shutil.which("conda"), "put conda on the PATH"
     home = tmp_path / "workflow"
     subprocess.run(

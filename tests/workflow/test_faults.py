@@ -36,7 +36,9 @@ torch_only = pytest.mark.parametrize("undisturbed", ["torch"], indirect=True)
 
 def trainer(project):
     """The training job's own process, started from the command that Snakemake prints."""
-    (command,) = re.findall(r"Shell command: trap : TERM; (.*) 2>&1", project.snakemake("-np", "train"))
+    (command,) = re.findall(
+        r"Shell command: trap : TERM; (.*) 2>&1", project.snakemake("-np", "train")
+    )
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return lambda: subprocess.Popen(shlex.split(command), env=project.environment, **options)
 

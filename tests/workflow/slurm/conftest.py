@@ -65,7 +65,7 @@ class Slurm:
         )
         for program in (*PREFIX.glob("bin/s*"), *PREFIX.glob("sbin/*")):
             self.script(
-                program.name.removesuffix("-wlm"),
+                program.name,
                 f'{setting}\nexec {shlex.quote(str(program))} "$@"',
             )
         # The plugin asks the accounting database, which this Slurm does not have, for accounts.
@@ -87,7 +87,7 @@ class Slurm:
         self._daemon("munged", "-Ff", *(f"--{f.replace('=', f'={self.folder}/')}" for f in files))
         self._until(lambda: (self.folder / "munge.socket").exists())
         self._daemon("slurmctld", "-D")
-        self._daemon("slurmd", "-D", "-d", PREFIX / "sbin" / "slurmstepd-wlm")
+        self._daemon("slurmd", "-D", "-d", PREFIX / "sbin" / "slurmstepd")
         self._until(lambda: self("sinfo", "-h", "-o", "%t").strip() == "idle")
 
     def stop(self):
