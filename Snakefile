@@ -27,7 +27,8 @@ IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_met
 # A cluster job parses this file again when it starts, and must not depend on the config of that day.
 plan = prepare(config, ON_SLURM) if workflow.is_main_process else Plan()
 PYTHON = sys.executable
-TRAINING_PYTHON = "python" if IN_CONDA else PYTHON
+# Snakemake clears PYTHONPATH when it activates an environment.
+TRAINING_PYTHON = ["env", f"PYTHONPATH={SCRIPTS}", "python"] if IN_CONDA else PYTHON
 SUITE = store.RESULTS / "{suite}"
 
 

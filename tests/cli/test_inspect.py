@@ -44,6 +44,8 @@ def test_flat_tables_and_names_that_look_like_markup(inspect):
     table.to_csv("a.csv.gz", sep=";", decimal=",", index=False)
     assert "2 rows" in inspect("a.csv.gz")
     assert r"[bold]pt[/] number ':smile:\x1b' text" in inspect("a.csv.gz")
+    Path("spare.csv").write_text("a,b,\n1,2,\n")
+    assert "a number b number" in inspect("spare.csv")
     table.to_parquet("a.parquet")
     assert "[bold]pt[/] double" in inspect("a.parquet")
 

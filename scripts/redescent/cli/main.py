@@ -23,6 +23,19 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("status", parents=[workflow], help="show what is done, running and failed")
     inspect = commands.add_parser("inspect", help="list a file's tables, columns and rows")
     inspect.add_argument("file", help="a ROOT, HDF5, Parquet or CSV file, or a root:// address")
+
+    descent = commands.add_parser("descent", help="test the curves of a CSV table for a peak")
+    descent.add_argument("table", type=Path, help="with a row for each seed and x")
+    descent.add_argument("--x", default="width", help="the column along the curve (%(default)s)")
+    descent.add_argument("--y", default="test_loss", help="a loss or an error (%(default)s)")
+    descent.add_argument("--seed", default="seed", help="the column of the seeds (%(default)s)")
+    descent.add_argument(
+        "--by", metavar="COLUMN", action="extend", help="columns that tell curves apart", **many
+    )
+    descent.add_argument(
+        "--minimum-effect", type=float, default=0.1, help="the least peak that counts (%(default)s)"
+    )
+    descent.add_argument("--format", choices=["table", "csv"], default="table")
     return parser
 
 
@@ -38,6 +51,11 @@ def _run(options: argparse.Namespace) -> None:
             from redescent.cli.status import print_status
 
             print_status(merged_config(options.configfile, options.config))
+        case "descent":
+            from redescent.cli.verdicts import print_verdicts
+
+            columns = options.x, options.y, options.seed, options.by
+            print_verdicts(options.table, *columns, options.minimum_effect, options.format == "csv")
         case "inspect":
             from redescent.cli.contents import print_contents
 

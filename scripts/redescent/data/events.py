@@ -24,12 +24,12 @@ _NUMERIC = (
 )
 
 
-class _BadCell(Exception):
+class BadCell(Exception):
     def __init__(self, row: int, problem: str) -> None:
         self.row, self.problem = row, problem
 
 
-def _parse(text: pa.Array) -> pa.Array:
+def parse_numbers(text: pa.Array) -> pa.Array:
     text = pc.if_else(pc.is_in(text, EMPTY_CELLS), None, text)
     try:
         return text.cast(pa.float64())
@@ -38,7 +38,7 @@ def _parse(text: pa.Array) -> pa.Array:
             try:
                 cell.cast(pa.float64())
             except pa.ArrowInvalid:
-                raise _BadCell(row, f"{cell.as_py()!r} is not a number. Correct it.") from None
+                raise BadCell(row, f"{cell.as_py()!r} is not a number. Correct it.") from None
         raise
 
 
@@ -47,9 +47,9 @@ def _numbers(column: pa.Array, selection: EventSelection) -> NDArray[np.float32]
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        column = _parse(column)
+        column = parse_numbers(column)
     elif not any(is_kind(column.type) for is_kind in _NUMERIC):
-        raise _BadCell(0, f"{column.type} is not one number per event. Choose another feature.")
+        raise BadCell(0, f"{column.type} is not one number per event. Choose another feature.")
     with np.errstate(over="ignore"):
         numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         values = np.array(numbers, np.float32)
@@ -62,7 +62,7 @@ def _numbers(column: pa.Array, selection: EventSelection) -> NDArray[np.float32]
         else:
             found = f"{numbers[row]} is not finite in single precision"
             marker = ".inf" if values[row] > 0 else "-.inf"
-        raise _BadCell(row, f"{found}. Correct it, or add {marker} to `missing`.")
+        raise BadCell(row, f"{found}. Correct it, or add {marker} to `missing`.")
     values[missing] = np.nan
     return values
 
@@ -70,18 +70,18 @@ def _numbers(column: pa.Array, selection: EventSelection) -> NDArray[np.float32]
 def _labels(column: pa.Array, classes: list[str]) -> NDArray[np.int16]:
     """Indices into `classes`, which gains the names that are new."""
     if pa.types.is_nested(column.type):
-        raise _BadCell(0, f"{column.type} is not one label per event. Choose another `label`.")
+        raise BadCell(0, f"{column.type} is not one label per event. Choose another `label`.")
     # A spreadsheet may write the class 1 as 1.0.
     names = pc.replace_substring_regex(column.cast(pa.string()), r"^(-?\d+)\.0*$", r"\1")
     names = pc.fill_null(names, "")
     for name in pc.unique(names).to_pylist():
         if name.lower() in ("", "nan"):
-            raise _BadCell(pc.index(names, name).as_py(), "the label is empty. Fill it in.")
+            raise BadCell(pc.index(names, name).as_py(), "the label is empty. Fill it in.")
         if name not in classes:
             classes.append(name)
         if len(classes) > MAX_CLASSES:
             problem = f"there are more than {MAX_CLASSES} classes. Choose another `label`."
-            raise _BadCell(pc.index(names, name).as_py(), problem)
+            raise BadCell(pc.index(names, name).as_py(), problem)
     return np.asarray(pc.index_in(names, pa.array(classes, pa.string())), np.int16)
 
 
@@ -100,7 +100,7 @@ def read_events(
             if selection.label:
                 name = selection.label
                 arrays["label"] = _labels(block[name], notes.setdefault("classes", []))
-        except _BadCell as cell:
+        except BadCell as cell:
             raise InputError(
                 f"{source.setting}: '{path}', event {rows_before + cell.row + 1}, "
                 f"column {name!r}: {cell.problem}"

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Any
@@ -29,20 +29,25 @@ FORMATS = {
 Block = dict[str, pa.Array]
 
 
-def _columns(source: Source, path: Location, present: Sequence[str]) -> list[str]:
-    """The columns to read, once it is clear that the file has each of them exactly once."""
+def _wanted(source: Source) -> dict[str, str]:
+    """The columns to read, each with the setting that asks for it."""
     assert isinstance(source.selection, EventSelection)
-    label = source.selection.label
-    wanted = [*source.selection.features, *([label] if label else [])]
-    for name in wanted:
-        setting = f"{source.setting}.{'label' if name == label else 'features'}"
+    wanted = dict.fromkeys(source.selection.features, f"{source.setting}.features")
+    if label := source.selection.label:
+        wanted[label] = f"{source.setting}.label"
+    return wanted
+
+
+def _columns(wanted: Mapping[str, str], path: Location, present: Sequence[str]) -> list[str]:
+    """Their names, once it is clear that the file has each of them exactly once."""
+    for name, setting in wanted.items():
         if name not in present:
             raise InputError(
                 f"{setting}: '{path}' has no column {name!r}. {suggest(name, present)}"
             )
         if present.count(name) > 1:
             raise InputError(f"{setting}: '{path}' has two columns {name!r}. Rename one.")
-    return wanted
+    return list(wanted)
 
 
 def _csv_header(
@@ -58,7 +63,7 @@ def _csv_header(
     }
     delimiter = max(readings, key=lambda d: (len({*features} & {*readings[d]}), len(readings[d])))
     names = readings[delimiter]
-    if not {*features} & {*names} and (len(names) < 2 or "" in names[1:]):
+    if not {*features} & {*names} and not any(names[1:]):
         raise InputError(
             f"{setting}: '{path}' starts with {line.strip()[:60]!r}. Its first line must "
             "name the columns, separated by commas, semicolons or tabs."
@@ -86,27 +91,34 @@ def open_csv(
     return names, delimiter, batches()
 
 
-def _csv_blocks(source: Source, path: Location) -> Iterator[Block]:
-    names, delimiter, batches = open_csv(path, source.selection.features, source.setting)
-    wanted = _columns(source, path, names)
+def csv_blocks(
+    path: Location, wanted: Mapping[str, str], numbers: Collection[str], setting: str
+) -> Iterator[Block]:
+    """Columns of text. Those of `numbers` have a point as their decimal mark."""
+    names, delimiter, batches = open_csv(path, numbers, setting)
+    _columns(wanted, path, names)
     marks: set[str] = set()
     for batch in batches:
         block = {name: pc.utf8_trim_whitespace(batch[name]) for name in wanted}
         if delimiter != ",":
-            for name in source.selection.features:
+            for name in numbers:
                 marks |= {m for m in ".," if pc.any(pc.match_substring(block[name], m)).as_py()}
                 block[name] = pc.replace_substring(block[name], ",", ".")
             if len(marks) > 1:
                 raise InputError(
-                    f"{source.setting}: the numbers in '{path}' have both points and commas. "
+                    f"{setting}: the numbers in '{path}' have both points and commas. "
                     "Save them with one decimal mark and no thousands separator."
                 )
         yield block
 
 
+def _csv_blocks(source: Source, path: Location) -> Iterator[Block]:
+    return csv_blocks(path, _wanted(source), source.selection.features, source.setting)
+
+
 def _parquet_blocks(source: Source, path: Location) -> Iterator[Block]:
     with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-        wanted = _columns(source, path, file.schema_arrow.names)
+        wanted = _columns(_wanted(source), path, file.schema_arrow.names)
         for batch in file.iter_batches(BLOCK_ROWS, columns=wanted, use_threads=False):
             yield {name: batch[name] for name in wanted}
 
@@ -134,7 +146,7 @@ def _root_blocks(source: Source, path: Location) -> Iterator[Block]:
         # An empty tree may have no branches either.
         if tree.num_entries == 0:
             return
-        wanted = _columns(source, path, tree.keys())
+        wanted = _columns(_wanted(source), path, tree.keys())
         # All columns in one call, which over a network is one request.
         for arrays in tree.iterate(wanted, step_size=BLOCK_ROWS, library="np"):
             # A branch of arrays becomes a column of lists, which is refused with the other types.

@@ -1,0 +1,96 @@
+"""A test for a peak in a curve that several seeds have measured. docs/statistics.md explains it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+# Skewed noise more than doubles a t-test's false alarms, which must stay below 5%.
+PEAK_LEVEL = 0.01
+CONFIDENCE = 0.95
+MINIMUM_EFFECT = 0.1
+MIN_SEEDS = 3
+CHOOSING_SHARE = 0.3
+
+Floats = NDArray[np.float64]
+Verdict = Literal["peak", "no_peak", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Heights are ratios of a peak to the higher of its two valleys. Places are indices."""
+
+    verdict: Verdict
+    excluded_height: float = math.inf
+    places: tuple[int, int, int] | None = None
+    height: float = math.nan
+    height_low: float = math.nan
+    height_high: float = math.nan
+    p_value: float = math.nan
+
+
+def _means(values: Floats) -> Floats:
+    """Over the seeds that have a value, and else NaN."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
+
+
+def _paired(rises: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each column: the mean, the half width of its interval, and the p-value of no rise."""
+    mean, freedom = _means(rises), np.isfinite(rises).sum(axis=0) - 1
+    with np.errstate(divide="ignore", invalid="ignore"):
+        error = np.sqrt(_means((rises - mean) ** 2) / freedom)
+        margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * error
+        p_value = stdtr(freedom, -mean / error)
+    return mean, np.where(freedom > 0, margin, np.inf), np.nan_to_num(p_value, nan=1)
+
+
+def _candidate(curve: Floats) -> tuple[int, int, int] | None:
+    """The valley, peak and valley with the greatest height, even if that is negative."""
+    before = np.fmin.accumulate(curve)[:-2]
+    after = np.fmin.accumulate(curve[::-1])[::-1][2:]
+    heights = curve[1:-1] - np.maximum(before, after)
+    if np.isnan(heights).all():
+        return None
+    peak = 1 + int(np.nanargmax(heights))
+    return int(np.nanargmin(curve[:peak])), peak, peak + 1 + int(np.nanargmin(curve[peak + 1 :]))
+
+
+def _upper_bound(logs: Floats) -> float:
+    """No place is higher than this above both sides.
+
+    To be wrong, it must be wrong about the one true peak, so many places need no correction.
+    """
+    bounds = []
+    for peak in range(1, logs.shape[1] - 1):
+        mean, margin, _ = _paired(logs[:, [peak]] - logs)
+        rises = np.nan_to_num(mean) + margin
+        bounds.append(min(rises[:peak].max(), rises[peak + 1 :].max()))
+    return float(max(0, *bounds))
+
+
+def find_peak(values: Floats, minimum_effect: float = MINIMUM_EFFECT) -> Finding:
+    """`values` are positive or NaN, with a row per seed and a column per place along the curve."""
+    n_seeds, n_places = values.shape
+    if n_seeds < MIN_SEEDS or n_places < 3:
+        return Finding("inconclusive")
+    logs, least = np.log(values), math.log1p(minimum_effect)
+    bound = _upper_bound(logs)
+    verdict: Verdict = "no_peak" if bound <= least else "inconclusive"
+
+    # Seeds that chose a place would confirm their own noise, so the others judge it.
+    n_choosing = round(CHOOSING_SHARE * n_seeds)
+    if (places := _candidate(_means(logs[:n_choosing]))) is None:
+        return Finding(verdict, float(np.exp(bound)))
+    before, peak, after = places
+    judging = logs[n_choosing:]
+    rises, margins, p_values = _paired(judging[:, [peak]] - judging[:, [before, after]])
+    if p_values.max() < PEAK_LEVEL and rises.min() >= least and verdict != "no_peak":
+        verdict = "peak"
+    with np.errstate(over="ignore"):
+        ratios = np.exp([bound, rises.min(), (rises - margins).min(), (rises + margins).min()])
+    excluded, height, low, high = ratios.tolist()
+    return Finding(verdict, excluded, places, height, low, high, float(p_values.max()))

@@ -1,0 +1,70 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from redescent.cli.main import main
+
+CURVES = {"=peaked": [1, 3, 2, 1.5], "falling": [4, 3, 2, 1]}
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    rows = [
+        (model, width, seed, loss * rng.normal(1, 0.02))
+        for model, curve in CURVES.items()
+        for width, loss in zip((4, 16, 64, 1024), curve, strict=True)
+        for seed in range(12)
+    ]
+    return pd.DataFrame(rows, columns=["model", "width", "seed", "test_loss"])
+
+
+@pytest.fixture
+def verdicts(capsys):
+    def run(*options):
+        main(["descent", "t.csv", "--by", "model", "--format", "csv", *options])
+        return pd.read_csv(io.StringIO(capsys.readouterr().out)).set_index("model").sort_index()
+
+    return run
+
+
+def test_a_row_for_each_group_however_the_file_was_saved(table, verdicts, capsys):
+    table.to_csv("t.csv", index=False)
+    clean = verdicts()
+    assert clean.verdict.to_dict() == {"'=peaked": "peak", "falling": "no_peak"}
+    assert list(clean.iloc[0][["valley_before", "peak_at", "valley_after"]]) == [4, 16, 1024]
+    assert clean.height_low.iloc[0] < 2 < clean.height_high.iloc[0] < 2.1
+    assert list(verdicts("--minimum-effect", "1.5").verdict) == ["no_peak"] * 2
+
+    shuffled = table.sample(frac=1, random_state=0)
+    shuffled.to_csv("t.csv", sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n")
+    pd.testing.assert_frame_equal(verdicts(), clean)
+    main(["descent", "t.csv", "--by", "model"])
+    assert " no_peak " in capsys.readouterr().out
+
+
+def test_failed_runs_are_missing_and_counted(table, verdicts):
+    failed = (table.model == "falling") & (table.width == 16)
+    table.assign(status=np.where(failed, "collapsed", "ok")).to_csv("t.csv")
+    assert list(verdicts().loc["falling", ["verdict", "missing"]]) == ["inconclusive", 12]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ("1,0,1\n1,0,2", [], "2 rows have seed 0 and width 1. Name the columns"),
+        ("1,0,1\n2,0,high", [], "row 2, column 'test_loss': 'high' is not a number"),
+        ("1,0,1\n,0,1", [], "row 2 has no 'width'"),
+        ("1,0,-1", [], "negative values"),
+        ("1,0,1", ["--y", "test_los"], "Did you mean 'test_loss'"),
+        ("1,0,1", ["--by", "seed"], "different columns"),
+        ("", [], "has no rows"),
+    ],
+)
+def test_a_wrong_table_is_explained(rows, options, message):
+    Path("t.csv").write_text(f"width,seed,test_loss\n{rows}\n")
+    with pytest.raises(SystemExit, match=message):
+        main(["descent", "t.csv", *options])
