@@ -19,7 +19,9 @@ from redescent.planner import prepare
 min_version("9.27")
 
 
-configfile: Path(workflow.basedir) / "config.yaml"
+if workflow.is_main_process:
+
+    configfile: Path(workflow.basedir) / "config.yaml"
 
 
 ON_SLURM = "slurm_profile" in workflow.resource_settings.overwrite_resource_scopes

@@ -12,7 +12,7 @@ rule train_network:
     output:
         marker=touch(store.marker("train", "{job}")),
     log:
-        store.train_log("{job}"),
+        store.train_log("{job}").with_suffix(".errors"),
     conda:
         (lambda wildcards: f"../envs/{planned(wildcards.job).framework}.yaml") if IN_CONDA else None
     threads: lambda wildcards: planned(wildcards.job).resources.threads
@@ -23,14 +23,16 @@ rule train_network:
         gpu=lambda wildcards: planned(wildcards.job).resources.gpu,
     params:
         spec=str(store.spec("train", "{job}")),
+        # Snakemake clears a declared log whenever the job starts again.
+        whole_log=str(store.train_log("{job}")),
         title=lambda wildcards: planned(wildcards.job).title,
     message:
         "Training {params.title}\n"
         "    threads={threads}, mem_mb={resources.mem_mb}, runtime={resources.runtime}, "
-        "gpu={resources.gpu}, log: {log}"
+        "gpu={resources.gpu}, log: {params.whole_log}"
     shell:
         "trap : TERM; {TRAINING_PYTHON:q} -m redescent.job train {params.spec:q} --threads {threads} "
-        "2>&1 >>{log:q} | tee -a {log:q}"
+        "2>&1 >>{params.whole_log:q} | tee -a {params.whole_log:q} {log:q}"
 
 
 # Only an unfinished study has this rule. The marker of a finished one is a plain file, so the

@@ -51,3 +51,9 @@ def test_under_slurm_the_jobs_that_gain_are_promised_a_gpu(bundled_config, devic
 )
 def test_slurms_times(text, seconds):
     assert parse_seconds(text) == seconds
+
+
+def test_a_local_job_that_gets_a_gpu_must_use_it(bundled_config, monkeypatch):
+    monkeypatch.setattr("redescent.gpus.present", lambda: True)
+    jobs = make_plan({**bundled_config, "suite": "paper"}).jobs
+    assert {(job.device, job.resources.gpu) for job in jobs} == {("cuda", 1), ("cpu", 0)}

@@ -61,3 +61,9 @@ def test_a_wrong_origin_is_explained(bundled_config, changes, message):
     bundled_config["datasets"]["sample"] = {"kind": "events", **REMOTE, **changes}
     with pytest.raises(InputError, match=re.escape(message)):
         resolve("sample", load(bundled_config).datasets["sample"])
+
+
+def test_studies_without_data_do_not_wait_for_a_download(bundled_config):
+    plan = make_plan({**bundled_config, "suite": "paper"})
+    awaited = {(bool(job.data), job.after) for job in plan.jobs}
+    assert awaited == {(True, (plan.check.marker,)), (False, (plan.peek.marker,))}

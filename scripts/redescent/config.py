@@ -54,6 +54,9 @@ class Site(Strict):
     slurm_gpu_partition: SlurmName | None = None
     time_limit: Annotated[int, BeforeValidator(_minutes), Field(ge=1)] = 24 * 60
 
+    def partition(self, gpu: bool) -> str | None:
+        return (self.slurm_gpu_partition if gpu else None) or self.slurm_partition
+
 
 class Saving(Strict):
     checkpoint_seconds: Positive = 600

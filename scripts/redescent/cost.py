@@ -23,7 +23,8 @@ H100 = Machine(flops=4e13, bytes_per_second=2.5e12, seconds_per_call=8e-6, frame
 START_UP_SECONDS = 5
 # A job asks for this many times its expected time, so that it also ends on a slower machine.
 TIME_MARGIN = 4
-SPARE_MINUTES = 5
+# The model knows least about GPUs, whose queues are also the longest to go through again.
+SPARE_MINUTES = {"cpu": 5, "gpu": 30}
 SHORT_SECONDS = 120
 MAX_THREADS = 8
 TRACKS_PER_JET = 8
@@ -168,5 +169,6 @@ def gains_from_gpu(settings: Settings) -> bool:
 
 def resources(settings: Settings, data: Data | None, n_seeds: int, gpu: bool) -> Resources:
     run = estimate(settings, data, gpu)
-    runtime = SPARE_MINUTES + math.ceil(TIME_MARGIN * n_seeds * run.seconds / 60)
+    spare = SPARE_MINUTES["gpu" if gpu else "cpu"]
+    runtime = spare + math.ceil(TIME_MARGIN * n_seeds * run.seconds / 60)
     return Resources(threads=run.threads, mem_mb=run.mem_mb, runtime=runtime, gpu=int(gpu))

@@ -19,8 +19,8 @@ SAVED_MB_PER_SECOND = 100
 class Paused(Exception):
     """The job has to end, and all that it did is saved."""
 
-    def __init__(self, out_of_time: bool) -> None:
-        self.out_of_time = out_of_time
+    def __init__(self, requeue: bool) -> None:
+        self.requeue = requeue
 
 
 def time_to_stop(job: TrainSpec) -> float:
@@ -31,6 +31,19 @@ def time_to_stop(job: TrainSpec) -> float:
     return time.monotonic() + left - min(margin, left / 2)
 
 
+@contextmanager
+def noting_signals() -> Iterator[list[int]]:
+    """A signal only leaves a note, as it may come in mid-step, and Slurm sends two."""
+    received: list[int] = []
+    stopping = (signal.SIGTERM, signal.SIGINT)
+    before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in stopping}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
 @dataclass
 class Keeper:
     run_id: str
@@ -38,28 +51,16 @@ class Keeper:
     progress: Progress
     checkpoint_seconds: float
     deadline: float
-    signalled: bool = False
+    signals: list[int]
 
     def __post_init__(self) -> None:
         self._saved, self._reported = time.monotonic(), -math.inf
-
-    @contextmanager
-    def catching_signals(self) -> Iterator[None]:
-        """A signal only leaves a note, as it may come in mid-step, and Slurm sends two."""
-
-        def note(*_: object) -> None:
-            self.signalled = True
-
-        before = {number: signal.signal(number, note) for number in (signal.SIGTERM, signal.SIGINT)}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+        # A job with no time beyond its start would go round for ever; a retry gets more.
+        self._had_time = self._saved < self.deadline
 
     def between_steps(self, history: History) -> None:
         now = time.monotonic()
-        stopping = self.signalled or now > self.deadline
+        stopping = bool(self.signals) or now > self.deadline
         if stopping or now > self._saved + self.checkpoint_seconds:
             checkpoint.save(self.run_id, self.trainer, history)
             self._saved = time.monotonic()
@@ -70,4 +71,4 @@ class Keeper:
             self._reported = now
         if stopping:
             print(f"Saved at step {history.step:,} of {self.trainer.steps:,}")
-            raise Paused(out_of_time=not self.signalled)
+            raise Paused(requeue=self._had_time and not self.signals)

@@ -67,16 +67,11 @@ class Plan:
     def site_resources(self) -> dict[str, Callable[[Any], str | None]]:
         """Only those that the config sets, so that Snakemake's own options can set the others."""
         site = self.site
-
-        def partition(wildcards: Any) -> str | None:
-            on_gpu = planned(wildcards.job).resources.gpu
-            return (site.slurm_gpu_partition if on_gpu else None) or site.slurm_partition
-
         resources: dict[str, Callable[[Any], str | None]] = {}
         if site.slurm_account:
             resources["slurm_account"] = lambda _: site.slurm_account
         if site.slurm_partition or site.slurm_gpu_partition:
-            resources["slurm_partition"] = partition
+            resources["slurm_partition"] = lambda w: site.partition(planned(w.job).device == "cuda")
         return resources
 
     def write(self) -> None:
@@ -91,7 +86,7 @@ class Plan:
             # Without this, going back to earlier settings would find only old inputs.
             if not product.is_current:
                 product.path.touch()
-        if self._outdated():
+        if self.index.is_current and self._outdated():
             # Snakemake calls `onstart`, which removes them, only if it has something to do.
             self.index.copy_path.unlink(missing_ok=True)
         for name, shard in self.shards.items():

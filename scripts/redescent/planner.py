@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from redescent import cost, gpus, store
+from redescent import cost, gpus, slurm, store
 from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
-from redescent.config import Config, Device, load
+from redescent.config import Config, Device, Site, load
 from redescent.errors import InputError, explain
 from redescent.grid import Grid, grids_of, unread_sources
 from redescent.identity import code_digest
@@ -91,10 +91,17 @@ def _check(config: Config, grids: Mapping[str, Grid], shards: Iterable[ShardSpec
     )
 
 
+def _time_limit(site: Site, gpu: bool) -> int:
+    return min(site.time_limit, slurm.longest_minutes(site.partition(gpu)) or site.time_limit)
+
+
 def _training(
-    config: Config, grids: Mapping[str, Grid], check: CheckSpec, on_slurm: bool
+    config: Config, grids: Mapping[str, Grid], peek: PeekSpec, check: CheckSpec, on_slurm: bool
 ) -> dict[str, list[TrainSpec]]:
     has_gpu = on_slurm or gpus.present()
+    # A download may take days, which a study that reads no data need not wait for.
+    downloading = any(source.remote for source in peek.sources)
+    without_data = (peek.marker,) if downloading else check.awaited
     # Studies that share a run share its job.
     job_of: dict[str, TrainSpec] = {}
     training = {}
@@ -110,10 +117,10 @@ def _training(
                     settings=settings,
                     seeds=tuple(run.seed for run in runs),
                     data=runs[0].data,
-                    after=check.awaited,
-                    device=("cuda" if on_slurm else config.device) if gpu else "cpu",
+                    after=check.awaited if grid.data else without_data,
+                    device="cuda" if gpu else "cpu",
                     saving=config.saving,
-                    time_limit=config.site.time_limit if on_slurm else None,
+                    time_limit=_time_limit(config.site, gpu) if on_slurm else None,
                     resources=cost.resources(settings, grid.data, len(runs), gpu),
                 )
                 job_of |= {run.id: job for run in runs}
@@ -158,11 +165,12 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
     unread = unread_sources(unfinished.values())
     shards = {source.id: ShardSpec(source=source, access=config.access) for source in unread}
     check = _check(config, unfinished, shards.values())
+    peek = PeekSpec(sources=tuple(unread), access=config.access)
     return Plan(
-        peek=PeekSpec(sources=tuple(unread), access=config.access),
+        peek=peek,
         shards=shards,
         check=check,
-        training=_training(config, unfinished, check, on_slurm),
+        training=_training(config, unfinished, peek, check, on_slurm),
         tables=chosen_tables,
         figures=_figures(config, chosen_tables),
         index=_index(config, tables),

@@ -28,7 +28,7 @@ def run_lock(run_id: str) -> FileLock:
     return FileLock(store.record(run_id).with_name("lock"))
 
 
-def _is_held(run_id: str) -> bool:
+def is_held(run_id: str) -> bool:
     try:
         with run_lock(run_id).acquire(blocking=False):
             return False
@@ -40,7 +40,7 @@ def observe(run_id: str) -> tuple[State, Progress | None]:
     progress = None
     with suppress(FileNotFoundError, ValidationError):
         progress = Progress.model_validate_json(store.progress(run_id).read_bytes())
-    running = progress is not None and _is_held(run_id)
+    running = progress is not None and is_held(run_id)
     # Asked last, so that a run that ends meanwhile is not taken for a killed one.
     if store.record(run_id).exists():
         return "done", None

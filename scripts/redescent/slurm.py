@@ -1,15 +1,16 @@
-"""What a training job asks of Slurm: the time that it has left, and more of it."""
+"""What the planner and a training job ask of Slurm, all of it about time."""
 
 import os
 import re
+import shutil
 import subprocess
+from functools import cache
 
 
 def _ask(*command: str) -> str | None:
     try:
-        arguments = [*command, os.environ["SLURM_JOB_ID"]]
-        return subprocess.check_output(arguments, text=True, timeout=120)
-    except (KeyError, OSError, subprocess.SubprocessError) as error:
+        return subprocess.check_output(command, text=True, timeout=120)
+    except (OSError, subprocess.SubprocessError) as error:
         print(f"Slurm's {command[0]} failed: {error!r}")
         return None
 
@@ -22,10 +23,26 @@ def parse_seconds(text: str) -> int | None:
     return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
+@cache
+def longest_minutes(partitions: str | None) -> int | None:
+    """Slurm accepts a longer job than a partition allows, and lets it wait for ever."""
+    if not shutil.which("sinfo"):
+        return None
+    limits = []
+    for line in (_ask("sinfo", "--noheader", "--format=%P %l") or "").splitlines():
+        name, limit = line.split()
+        chosen = name.rstrip("*") in partitions.split(",") if partitions else name.endswith("*")
+        if chosen and (seconds := parse_seconds(limit)):
+            limits.append(seconds // 60)
+    return min(limits, default=None)
+
+
 def seconds_left() -> int | None:
-    return parse_seconds(_ask("squeue", "--noheader", "--format=%L", "--jobs") or "")
+    if not (job := os.environ.get("SLURM_JOB_ID")):
+        return None
+    return parse_seconds(_ask("squeue", "--noheader", "--format=%L", "--jobs", job) or "")
 
 
 def requeue() -> None:
     """To Snakemake the job is still the same one, so this uses up none of its retries."""
-    _ask("scontrol", "requeue")
+    _ask("scontrol", "requeue", os.environ["SLURM_JOB_ID"])

@@ -15,8 +15,8 @@ from pathlib import Path
 from redescent import __version__, checkpoint, gpus, slurm, store
 from redescent.config import Device
 from redescent.errors import explain
-from redescent.keeper import Keeper, Paused, time_to_stop
-from redescent.progress import Progress, run_lock
+from redescent.keeper import Keeper, Paused, noting_signals, time_to_stop
+from redescent.progress import Progress, is_held, run_lock
 from redescent.runs import Record, Run
 from redescent.settings import Vmc
 from redescent.specs import TrainSpec
@@ -71,40 +71,41 @@ def _provenance(run: Run, trainer: Trainer) -> dict[str, str]:
     }
 
 
-def _train(run: Run, job: TrainSpec, progress: Progress, deadline: float) -> None:
+def _train(
+    run: Run, job: TrainSpec, progress: Progress, deadline: float, signals: list[int]
+) -> None:
     _import_for_good(f"redescent.{'nqs' if isinstance(run.settings, Vmc) else 'hep'}.train")
     trainer = make_trainer(run, job.device)
     history = checkpoint.resume(run.id, trainer)
     if resumed_from_step := history.step:
         print(f"Going on from step {resumed_from_step:,}")
-    keeper = Keeper(run.id, trainer, progress, job.saving.checkpoint_seconds, deadline)
-    with keeper.catching_signals():
-        outcome = fit(trainer, run.settings.evaluations, history, keeper.between_steps)
-        record = Record(
-            identity=run.identity,
-            status=outcome.status,
-            n_params=trainer.n_params,
-            train_counts=trainer.train_counts,
-            train_seconds=round(history.seconds, 3),
-            resumed_from_step=resumed_from_step,
-            metrics=outcome.metrics,
-            curves=history.curves,
-            provenance=_provenance(run, trainer),
-        )
-        if job.saving.keep_weights:
-            checkpoint.save_weights(run.id, trainer)
-        store.write(store.record(run.id), record.model_dump_json() + "\n", durable=True)
-        for path in (store.checkpoint(run.id), store.progress(run.id)):
-            path.unlink(missing_ok=True)
+    keeper = Keeper(run.id, trainer, progress, job.saving.checkpoint_seconds, deadline, signals)
+    outcome = fit(trainer, run.settings.evaluations, history, keeper.between_steps)
+    record = Record(
+        identity=run.identity,
+        status=outcome.status,
+        n_params=trainer.n_params,
+        train_counts=trainer.train_counts,
+        train_seconds=round(history.seconds, 3),
+        resumed_from_step=resumed_from_step,
+        metrics=outcome.metrics,
+        curves=history.curves,
+        provenance=_provenance(run, trainer),
+    )
+    if job.saving.keep_weights:
+        checkpoint.save_weights(run.id, trainer)
+    store.write(store.record(run.id), record.model_dump_json() + "\n", durable=True)
+    for path in (store.checkpoint(run.id), store.progress(run.id)):
+        path.unlink(missing_ok=True)
     share = history.scoring_seconds / history.seconds
     print(f"{outcome.status} after {history.seconds:.2f} s, {share:.0%} of it in evaluation")
-    if keeper.signalled and not all(run.finished for run in job.runs):
-        raise Paused(out_of_time=False)
 
 
 def _attempt(run: Run, job: TrainSpec, deadline: float) -> bool:
     """Whether the run is finished. A failure is noted, and leaves the job's other runs alone."""
     # A trainer outlives a killed Snakemake; the next one waits for it and finds the run done.
+    if is_held(run.id):
+        print(f"Seed {run.seed}, run {run.id}: waiting for another job that trains it")
     with run_lock(run.id):
         if run.finished:
             print(f"Seed {run.seed}, run {run.id}: already finished")
@@ -115,7 +116,10 @@ def _attempt(run: Run, job: TrainSpec, deadline: float) -> bool:
         progress = Progress(log=store.train_log(job.id))
         try:
             progress.write(run.id)
-            _train(run, job, progress, deadline)
+            with noting_signals() as signals:
+                _train(run, job, progress, deadline, signals)
+            if signals and not all(run.finished for run in job.runs):
+                raise Paused(requeue=False)
         except Paused:
             raise
         except Exception as error:
@@ -137,7 +141,7 @@ def train_job(job: TrainSpec) -> None:
         with gpus.claim_one() if shares_gpus else nullcontext():
             finished = [_attempt(run, job, deadline) for run in job.runs]
     except Paused as pause:
-        if pause.out_of_time:
+        if pause.requeue:
             print("The job's time is nearly over, so it goes back in the queue")
             slurm.requeue()
         sys.exit(PAUSED_STATUS)

@@ -123,6 +123,8 @@ def test_results_of_other_settings_are_removed_and_nothing_else(project):
     del project.suite["twin"]
     project.snakemake("--dry-run")
     assert standing() == everything
+    # A workflow that runs beside the dry run would miss it.
+    assert Path("results/mine/suite.json").exists()
     project.snakemake()
     assert standing() == {"my study", "my study.png", "notes.txt"}
 

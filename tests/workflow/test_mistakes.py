@@ -36,6 +36,14 @@ def test_a_mistake_gets_one_message_before_any_training(project, part, change, m
     assert not project.records()
 
 
+def test_status_shows_why_the_data_failed(project):
+    project.dataset["features"] = ["a", "B"]
+    message = project.error()
+    status = project.redescent("status")
+    assert f"{message}\n    log: results/store/logs/peek.log" in status
+    assert "Snakemake is not running" in status
+
+
 def test_a_class_may_be_used_to_its_last_event(project):
     project.study["n_train"] = 140
     project.snakemake("tables")

@@ -1,11 +1,14 @@
 """`redescent status`: how far each study has come."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import get_args
 
+from redescent import store
 from redescent.cli.printing import plain, show, show_table
 from redescent.config import Config
-from redescent.grid import grids_of
+from redescent.grid import Grid, grids_of, unread_sources
 from redescent.progress import Progress, State, observe
 
 STATES = get_args(State)
@@ -15,6 +18,17 @@ def _how_far(progress: Progress) -> str:
     if progress.steps is None:
         return "starting"
     return f"step {progress.step:,} of {progress.steps:,} ({progress.step / progress.steps:.0%})"
+
+
+def _data_failures(unfinished: Iterable[Grid]) -> Iterator[str]:
+    """These steps have no record but their logs, which each new try replaces."""
+    if not (grids := [grid for grid in unfinished if grid.data]):
+        return
+    shards = (store.LOGS / "shard" / f"{source.id}.log" for source in unread_sources(grids))
+    for log in (store.LOGS / "peek.log", *shards, store.LOGS / "check.log"):
+        lines = log.read_text("utf-8", "replace").splitlines() if log.exists() else []
+        if any(line.startswith(("Error: ", "Traceback")) for line in lines):
+            yield from ("  The data, at the last try", f"    {plain(lines[-1])}", f"    log: {log}")
 
 
 def print_status(config: Config) -> None:
@@ -34,6 +48,8 @@ def print_status(config: Config) -> None:
                 lines[state] += [f"    {plain(cause)}", f"    log: {progress.log}"]
         rows.append([name, *(str(counts[state]) for state in STATES)])
         total += counts
+    unfinished = (grids[name] for name in config.chosen if grids[name].pending)
+    lines["failed"] += _data_failures(unfinished)
 
     show(f"Suite {config.suite}\n")
     show_table(["study", *STATES], [*rows, ["all", *(str(total[state]) for state in STATES)]])
@@ -41,5 +57,7 @@ def print_status(config: Config) -> None:
     for heading, listed in zip(headings, lines.values(), strict=True):
         if listed:
             show("\n".join([f"\n{heading}", *listed]), wrap=False)
+    if total["waiting"] and not any(Path(".snakemake", "locks").glob("*")):
+        show("\nSnakemake is not running here, so nothing that waits will start.")
     if 0 < total["done"] < total.total():
         show("\nSnakemake's `--config partial=true` draws what is done so far.")

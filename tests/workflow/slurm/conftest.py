@@ -41,7 +41,7 @@ ReturnToService=2
 GresTypes=gpu
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=64000 Gres=gpu:fake:2
 PartitionName=cores Nodes={host} Default=YES
-PartitionName=cards Nodes={host}
+PartitionName=cards Nodes={host} MaxTime=70
 """
 
 

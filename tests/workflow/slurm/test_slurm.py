@@ -27,7 +27,7 @@ def test_the_smoke_suite_gives_what_it_gives_locally(project, start_slurm, bundl
     shutil.rmtree(store.RUNS)
 
     slurm = start_slurm()
-    project.snakemake()
+    project.snakemake("--directory", ".")
     assert {study: project.outcome(study) for study in studies} == local
     assert Path("results/smoke/figures/nqs_3x3.pdf").exists()
     jobs = slurm.jobs()
@@ -37,7 +37,7 @@ def test_the_smoke_suite_gives_what_it_gives_locally(project, start_slurm, bundl
 
 def test_what_sbatch_receives_and_a_gpu_that_is_not_there(project, start_slurm):
     slurm = start_slurm()
-    project.config |= {"device": "auto", "slurm_account": "physics", "time_limit": "15m"}
+    project.config |= {"device": "auto", "slurm_account": "physics", "time_limit": "2h"}
     project.config |= {"slurm_partition": "cores", "slurm_gpu_partition": "cards"}
     project.suite["quick"] = {"task": "vmc", "lattice": 2, "width": 2, "steps": 2, "seeds": 1}
     project.snakemake("tables", succeeds=False)
@@ -48,10 +48,10 @@ def test_what_sbatch_receives_and_a_gpu_that_is_not_there(project, start_slurm):
     assert (quick["JobState"], quick.get("TresPerJob")) == ("COMPLETED", None)
     assert list(project.table("quick").status) == ["ok"]
 
-    # The first try and three more, each with more memory and time.
+    # The first try and three more, each with more memory, and more time up to the partition's.
     tries = [job for job in jobs if job["Partition"] == "cards"]
     assert [job["TresPerJob"] for job in tries] == ["gres:gpu:1"] * 4
-    assert [job["TimeLimit"] for job in tries] == ["00:06:00", "00:12:00", "00:15:00", "00:15:00"]
+    assert [job["TimeLimit"] for job in tries] == ["00:31:00", "01:02:00", "01:10:00", "01:10:00"]
     megabytes = [int(job["MinMemoryNode"].removesuffix("M")) for job in tries]
     assert megabytes == pytest.approx([4001 * factor for factor in (1, 1.5, 2, 2.5)], rel=0.01)
     status = project.redescent("status")
@@ -76,6 +76,8 @@ def test_a_job_that_is_ended_saves_and_goes_on(project, start_slurm, command, n_
     finish(process)
     assert project.outcome() == undisturbed
     assert project.table().resumed_from_step.item() > 0
+    (log,) = (text for p in store.LOGS.glob("train/*.log") if "Going on" in (text := p.read_text()))
+    assert "Saved at step" in log
     assert (len(slurm.jobs()), checkpoints()) == (n_jobs, [])
 
 
