@@ -44,7 +44,7 @@ rule shard:
 rule check:
     input:
         spec=plan.check.path,
-        shards=plan.check.after,
+        shards=plan.shard_markers,
     output:
         marker=touch(plan.check.marker),
     log:

@@ -49,17 +49,21 @@ class Plan:
     def jobs(self) -> list[TrainSpec]:
         return list(chain(*self.training.values()))
 
+    @property
+    def shard_markers(self) -> list[Path]:
+        return [shard.marker for shard in self.shards.values()]
+
     def targets(self, stage: str) -> list[Path]:
         """The files that the target `data`, `train`, `tables` or `figures` asks for."""
         if stage == "data":
-            return [self.index.copy_path, *self.check.after, *self.check.awaited]
+            return [self.index.copy_path, *self.shard_markers, *self.check.awaited]
         products: list[Product] = [self.index]
         if stage in ("tables", "figures"):
             products += self.tables.values()
         if stage == "figures":
             products += self.figures.values()
         files = [path for product in products for path in (*product.files, product.copy_path)]
-        return [*self.check.after, *(job.marker for job in self.jobs), *files]
+        return [*self.shard_markers, *(job.marker for job in self.jobs), *files]
 
     def tables_of(self, figure: str) -> list[Path]:
         return [path for study in self.figures[figure].tables for path in self.tables[study].files]

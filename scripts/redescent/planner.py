@@ -1,6 +1,6 @@
 """From a config to the jobs that are left to do."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -80,14 +80,13 @@ def _figures(config: Config, tables: Mapping[str, TableSpec]) -> dict[str, Figur
     }
 
 
-def _check(config: Config, grids: Mapping[str, Grid], shards: Iterable[ShardSpec]) -> CheckSpec:
+def _check(config: Config, grids: Mapping[str, Grid]) -> CheckSpec:
     return CheckSpec(
         demands=tuple(
             Demand(setting=f"suites.{config.suite}.{name}", data=g.data, points=g.study.points)
             for name, g in grids.items()
             if g.data
-        ),
-        after=tuple(shard.marker for shard in shards),
+        )
     )
 
 
@@ -164,7 +163,7 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
     # No study starts before all data have passed, so that a mistake shows in the first minute.
     unread = unread_sources(unfinished.values())
     shards = {source.id: ShardSpec(source=source, access=config.access) for source in unread}
-    check = _check(config, unfinished, shards.values())
+    check = _check(config, unfinished)
     peek = PeekSpec(sources=tuple(unread), access=config.access)
     return Plan(
         peek=peek,

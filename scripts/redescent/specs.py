@@ -88,7 +88,6 @@ class Demand(Strict):
 class CheckSpec(Spec):
     kind = "check"
     demands: tuple[Demand, ...] = ()
-    after: tuple[Path, ...] = ()
 
     @property
     def awaited(self) -> tuple[Path, ...]:
