@@ -220,6 +220,7 @@ def test_the_paper_suite_on_its_own_data_sets(project, portal, bundled_config):
     assert "theory.root" not in fetched
     used = {study: project.table(study).n_train_used[0] for study in studies}
     assert used["mlp_shallow"] == 3000
-    assert used["mlp_deep"] == 14 * 4000 + 700 - 900
+    # Each class holds out 60 events in 4,000.
+    assert used["mlp_deep"] == 14 * 3940 + 689
     assert used["prior_balanced"] == used["prior_natural"] == 16_000 - 900
     assert len(list(Path("results/paper/figures").glob("hep_fig*.pdf"))) == 3
