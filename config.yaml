@@ -127,8 +127,8 @@ suites:
       width: [2, 3, 5, 8, 12, 20, 32, 64, 128]
       epochs: 1000
       learning_rate: 3e-3
-      seeds: 5
-      seeds_per_job: 5
+      seeds: 10
+      seeds_per_job: 10
     mlp_deep:
       task: classification
       figure: hep_fig3_early_stopping
@@ -151,8 +151,8 @@ suites:
       optimizer: [sgd, sr]
       width: [2, 4, 8, 16, 32, 64]
       steps: 1000
-      seeds: 5
-      seeds_per_job: 5
+      seeds: 10
+      seeds_per_job: 10
     gauge_3x3_invariant:
       <<: *gauge
       figure: nqs_3x3
