@@ -72,5 +72,5 @@ def print_verdicts(
         rows = (map(_as_text, row) for row in (list(found.columns), *cells(12)))
         csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
     else:
-        show_table([name.replace("_", " ") for name in found.columns], cells(3), n_left=len(by) + 1)
+        show_table([name.replace("_", " ") for name in found.columns], cells(4), n_left=len(by) + 1)
         show(f"\nA height is a ratio to the higher valley. The least is {1 + minimum_effect:g}.")
