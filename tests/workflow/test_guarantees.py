@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -85,8 +86,11 @@ def test_a_deleted_run_is_trained_again(project):
     project.snakemake("tables")
     (record,) = project.records()
     record.unlink()
+    project.config["keep_weights"] = True
     project.snakemake("tables")
     assert record.exists()
+    with np.load(record.with_name("weights.npz")) as weights:
+        assert sum(weights[f"layer_{i}"].size for i in range(4)) == project.table().n_params.item()
 
 
 @pytest.mark.parametrize("keep_metadata", [True, False])

@@ -27,9 +27,8 @@ def write_figure(spec: FigureSpec) -> None:
     caption = footer_text(spec.suite, studies)
     with mpl.rc_context(style.RC):
         figure = FIGURES.get(spec.name, general.study_figure)(studies)
-        add_footer(figure, caption)
-        if spec.suite.endswith(store.PARTIAL):
-            figure.text(0.5, 1.005, "PARTIAL", ha="center", color=style.VERMILION, weight="bold")
+        is_partial = spec.suite.endswith(store.PARTIAL)
+        add_footer(figure, caption, style.VERMILION if is_partial else style.GREY)
         for path in spec.files:
             with store.replacing(path) as scratch:
                 metadata = {"Title": spec.name, "Subject": caption}

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from redescent.analysis.tables import Tables
 from redescent.figures.elements import FAILURE_MARKERS
-from redescent.figures.style import GREY, literal
+from redescent.figures.style import literal
 
 
 def _shortfalls(tables: Tables) -> Iterator[str]:
@@ -44,6 +44,6 @@ def footer_text(suite: str, studies: Sequence[Tables]) -> str:
     return " ".join(sentences)
 
 
-def add_footer(figure: Figure, text: str) -> None:
+def add_footer(figure: Figure, text: str, colour: str) -> None:
     lines = textwrap.fill(text, round(23 * figure.get_figwidth()))
-    figure.text(0.01, -0.005, literal(lines), va="top", fontsize=7, color=GREY)
+    figure.text(0.01, -0.005, literal(lines), va="top", fontsize=7, color=colour)
