@@ -1,5 +1,6 @@
 """From a config to the jobs that are left to do."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -155,6 +156,11 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
     config = load(given)
     if config.partial:
         return _partial_plan(config)
+    if on_slurm and " " in sys.executable:
+        raise InputError(
+            f"Snakemake cannot start '{sys.executable}' in a Slurm job, as it does not quote that "
+            "path. Move the clone to a path without spaces."
+        )
     grids = grids_of(config)
     tables = _tables(config, grids) | _unverifiable(config, grids)
     chosen = {name: grids[name] for name in config.chosen}

@@ -49,9 +49,7 @@ class Slurm:
     def __init__(self, folder, project):
         assert PREFIX.exists(), "run .ci/servers first"
         self.folder, self.project, self.daemons = folder, project, []
-        # slurm.conf takes no path with a space.
-        (folder / "usr").symlink_to(PREFIX)
-        (plugins,) = (folder / "usr").glob("lib/*/slurm-wlm")
+        (plugins,) = PREFIX.glob("lib/*/slurm-wlm")
         host = socket.gethostname().split(".")[0]
         (folder / "slurm.conf").write_text(CONFIG.format(host=host, folder=folder, plugins=plugins))
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
@@ -89,7 +87,7 @@ class Slurm:
         self._daemon("munged", "-Ff", *(f"--{f.replace('=', f'={self.folder}/')}" for f in files))
         self._until(lambda: (self.folder / "munge.socket").exists())
         self._daemon("slurmctld", "-D")
-        self._daemon("slurmd", "-D", "-d", self.folder / "usr" / "sbin" / "slurmstepd")
+        self._daemon("slurmd", "-D", "-d", PREFIX / "sbin" / "slurmstepd")
         self._until(lambda: self("sinfo", "-h", "-o", "%t").strip() == "idle")
 
     def stop(self):

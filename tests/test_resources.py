@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from redescent.errors import InputError
 from redescent.planner import make_plan
 from redescent.slurm import parse_seconds
 
@@ -57,3 +58,9 @@ def test_a_local_job_that_gets_a_gpu_must_use_it(bundled_config, monkeypatch):
     monkeypatch.setattr("redescent.gpus.present", lambda: True)
     jobs = make_plan({**bundled_config, "suite": "paper"}).jobs
     assert {(job.device, job.resources.gpu) for job in jobs} == {("cuda", 1), ("cpu", 0)}
+
+
+def test_slurm_refuses_a_python_that_snakemake_could_not_start(bundled_config, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/my clone/.venv/bin/python")
+    with pytest.raises(InputError, match="a path without spaces"):
+        make_plan(bundled_config, on_slurm=True)
