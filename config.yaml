@@ -172,6 +172,25 @@ suites:
       steps: 300
       evaluations: 4
 
+    ising_miniature: &miniature
+      task: supervised
+      figure: nqs_fig1_supervised
+      note: *chosen
+      sites: 10
+      field: 5
+      width: [8, 12, 32, 128, 384]
+      steps: 50_000
+      learning_rate: 5e-3
+      decay: 0.912
+      seeds: 5
+      seeds_per_job: 5
+    random_features: &random_features
+      task: random_features
+      training: [top, fixed_sample]
+      width: [4, 8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 2048]
+      seeds: 10
+      seeds_per_job: 10
+
   # Both documents at their stated size. docs/reproduction.md has the reason for each choice.
   paper:
     jet_pt:
@@ -246,6 +265,22 @@ suites:
       <<: *full_dense
       coupling: critical
       width: [512, 768]
+
+    # Moss et al.'s settings are the defaults of the task.
+    ising_moss:
+      task: supervised
+      figure: nqs_fig1_supervised
+      width: [4, 8, 16, 24, 36, 64, 96, 156, 256, 432]
+      seeds: 10
+    ising_explanation:
+      <<: *miniature
+      figure: nqs_explanation
+      note: The chain and the schedule were chosen to show a peak on the top configurations.
+      training: [top, fixed_sample, fresh_samples, vmc]
+      width: [8, 12, 20, 32, 64, 128, 384]
+      seeds: 10
+      seeds_per_job: 1
+    random_features: *random_features
 
   # A laptop's first run on real data: one download of 66 MB.
   higgs:

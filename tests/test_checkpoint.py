@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from redescent import checkpoint, store
 from redescent.errors import InputError
 from redescent.runs import Run
-from redescent.settings import Classification, Regression, Vmc
+from redescent.settings import Classification, Regression, Supervised, Vmc
 from redescent.trainer import History, fit
 from redescent.training import make_trainer
 
@@ -43,6 +43,7 @@ class Stop(Exception):
         Classification(**LEARNING),
         Regression(**LEARNING),
         Vmc(**VMC, optimizer="sr"),
+        Supervised(width=4, sites=6, steps=12, training="fixed_sample"),
         Vmc(**VMC, optimizer="adam", network="dense"),
         pytest.param(Vmc(**VMC, optimizer="adam", engine="netket"), marks=pytest.mark.slow),
         pytest.param(Vmc(**VMC, optimizer="sr", engine="netket"), marks=pytest.mark.slow),

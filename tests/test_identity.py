@@ -8,13 +8,14 @@ from redescent.errors import InputError
 from redescent.identity import READER_REVISIONS, REVISIONS, file_digest
 from redescent.planner import make_plan
 from redescent.runs import Run, read_record
-from redescent.settings import Classification, Regression, Vmc
+from redescent.settings import Classification, RandomFeatures, Regression, Supervised, Vmc
 from redescent.trainer import fit
 from redescent.training import make_trainer
 
 TINY = {"n_train": 40, "n_validation": 30, "n_test": 50, "batch_size": 16, "evaluations": 3}
 LEARNING = {"width": 6, "epochs": 4, "learning_rate": 1e-2, **TINY}
 VMC = {"width": 6, "steps": 5, "samples": 64, "evaluations": 2}
+CHAIN = {"width": 6, "sites": 6, "steps": 20, "evaluations": 2}
 
 # What each revision computes. If a value here moves, so do users' results: raise the task's
 # entry in REVISIONS or the reader's in READER_REVISIONS, and then record the new values.
@@ -34,6 +35,9 @@ FINGERPRINTS = [
     (Vmc(**VMC), None, 1, {"energy": 10.82955, "infidelity": 0.458759, "mc_energy": 10.82624}),
     (Vmc(**VMC, lattice=2, network="dense", optimizer="adam"), None, 1, {"energy": 6.97898}),
     (Vmc(**VMC, lattice=2, optimizer="sgd", engine="netket"), None, 1, {"energy": 6.53286}),
+    (Supervised(**CHAIN), None, 1, {"test_loss": 4.56916}),
+    (Supervised(**CHAIN, training="vmc"), None, 1, {"energy": -5.54968}),
+    (RandomFeatures(width=12, training="fixed_sample"), None, 1, {"test_loss": 0.792100}),
 ]
 
 

@@ -4,6 +4,8 @@ FIGURE_TASKS = {
     "hep_fig1_jet_pt": "regression",
     "hep_fig2_class_prior": "classification",
     "hep_fig3_early_stopping": "classification",
+    "nqs_fig1_supervised": "supervised",
+    "nqs_explanation": "supervised",
     "nqs_small_lattice": "vmc",
     "nqs_3x3": "vmc",
 }

@@ -4,7 +4,15 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from redescent.settings import Classification, Regression, Settings, Vmc
+from redescent.settings import (
+    Classification,
+    Learning,
+    RandomFeatures,
+    Regression,
+    Settings,
+    Supervised,
+    Vmc,
+)
 from redescent.sources import Data, Source
 
 
@@ -70,14 +78,17 @@ def dense_parameters(*sizes: int) -> int:
     return sum((n_in + 1) * n_out for n_in, n_out in pairwise(sizes))
 
 
-def n_parameters(settings: Settings, n_inputs: int, n_outputs: int = 1) -> int:
+def n_parameters(
+    settings: Classification | Regression | Vmc | Supervised, n_inputs: int, n_outputs: int = 1
+) -> int:
     width = settings.width
     if isinstance(settings, Regression):
         attention = dense_parameters(width, 3 * width) + dense_parameters(width, width)
         feedforward = dense_parameters(width, settings.feedforward_ratio * width, width)
         layers = settings.depth * (attention + feedforward + 4 * width)
         return dense_parameters(n_inputs, width) + layers + dense_parameters(width, width, 1)
-    return dense_parameters(n_inputs, *[width] * settings.depth, n_outputs)
+    norms = 2 * width * settings.depth if isinstance(settings, Supervised) else 0
+    return dense_parameters(n_inputs, *[width] * settings.depth, n_outputs) + norms
 
 
 def shard_bytes(source: Source) -> int:
@@ -139,12 +150,36 @@ def _vmc(settings: Vmc) -> _Work:
     return _Work(n_params, settings.steps, 2 * flop, calls, 2 * summed, 8 * floats)
 
 
+def _supervised(settings: Supervised) -> _Work:
+    n_params, dimension = n_parameters(settings, settings.sites), 2**settings.sites
+    rows = 3 * settings.batch_size + (dimension if settings.training == "vmc" else 0)
+    floats = 8 * n_params + 4 * (rows + dimension) * settings.width + 2048 * settings.batch_size
+    calls = 3 * settings.depth
+    return _Work(
+        n_params, settings.steps, 2 * n_params * rows, calls, 2 * n_params * dimension, 4 * floats
+    )
+
+
+def _random_features(settings: RandomFeatures) -> _Work:
+    dimension = 2 ** (settings.lattice**2 - 1)
+    flop = 20 * dimension * settings.width * min(dimension, settings.width)
+    return _Work(settings.width, 1, flop, 1, 0, 32 * dimension * settings.width)
+
+
+def _work(settings: Settings, data: Data | None) -> _Work:
+    match settings:
+        case Vmc():
+            return _vmc(settings)
+        case Supervised():
+            return _supervised(settings)
+        case RandomFeatures():
+            return _random_features(settings)
+    assert data is not None
+    return _learning(settings, data)
+
+
 def estimate(settings: Settings, data: Data | None, gpu: bool) -> Estimate:
-    if isinstance(settings, Vmc):
-        work = _vmc(settings)
-    else:
-        assert data is not None
-        work = _learning(settings, data)
+    work = _work(settings, data)
     machine = H100 if gpu else CPU_THREAD
     # A thread more pays only once a step takes a good part of a second.
     threads = 1 if gpu else min(MAX_THREADS, math.ceil(work.flop_per_step / 1e10))
@@ -161,7 +196,7 @@ def estimate(settings: Settings, data: Data | None, gpu: bool) -> Estimate:
 
 def gains_from_gpu(settings: Settings) -> bool:
     """Most quantum states are done on one core before a GPU would be free."""
-    if not isinstance(settings, Vmc):
+    if isinstance(settings, Learning):
         return True
     run = estimate(settings, None, gpu=False)
     return run.threads * run.seconds > SHORT_SECONDS

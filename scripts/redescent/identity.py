@@ -9,7 +9,7 @@ from redescent import store
 
 # Raise a task's revision when its numbers change, be it through the draw of its samples,
 # its training or its metrics. All of its runs are then trained again.
-REVISIONS = {"classification": 1, "regression": 1, "vmc": 1}
+REVISIONS = {"classification": 1, "regression": 1, "vmc": 1, "supervised": 1, "random_features": 1}
 # Likewise when a reader makes other values of the same files. This renames shards and runs.
 READER_REVISIONS = {"events": 1, "jets": 1}
 

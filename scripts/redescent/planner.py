@@ -12,7 +12,7 @@ from redescent.errors import InputError, explain
 from redescent.grid import Grid, grids_of, unread_sources
 from redescent.identity import code_digest
 from redescent.plan import Plan
-from redescent.settings import Settings
+from redescent.settings import RandomFeatures, Settings
 from redescent.specs import (
     STUDY_FILE,
     CheckSpec,
@@ -25,7 +25,14 @@ from redescent.specs import (
     TrainSpec,
 )
 
-NO_DATA_CREDIT = "simulated data (variational Monte Carlo)"
+VMC_CREDIT = "simulated data (variational Monte Carlo)"
+EXACT_CREDIT = "simulated data (an exact ground state)"
+
+
+def _credit(grid: Grid) -> str:
+    if grid.data:
+        return grid.data.credit
+    return VMC_CREDIT if grid.study.points[0].task == "vmc" else EXACT_CREDIT
 
 
 def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
@@ -40,7 +47,7 @@ def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
             name=name,
             dataset=grid.study.layout.dataset,
             classes=grid.data.classes if grid.data else (),
-            credit=grid.data.credit if grid.data else NO_DATA_CREDIT,
+            credit=_credit(grid),
             note=grid.study.layout.note,
             swept=grid.swept,
             seeds=grid.study.layout.seeds,
@@ -130,6 +137,8 @@ def _training(
 
 
 def uses_gpu(device: Device, has_gpu: bool, settings: Settings) -> bool:
+    if isinstance(settings, RandomFeatures):
+        return False
     return device == "cuda" or (device == "auto" and has_gpu and cost.gains_from_gpu(settings))
 
 

@@ -1,7 +1,7 @@
 """What decides the result of a run, for each task, with the defaults."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -30,6 +30,8 @@ def _name_coupling(value: Any) -> Any:
 Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=1)]
 Positive = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, allow_inf_nan=False)]
 Fraction = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, lt=1)]
+Share = Annotated[Positive, Field(lt=1)]
+Coupling = Annotated[Positive, BeforeValidator(_name_coupling)]
 
 
 class Strict(BaseModel):
@@ -99,7 +101,7 @@ class Vmc(Strict):
     width: Count
     # A configuration of the 2 L² links is held in 64 bits.
     lattice: Annotated[Count, Field(ge=2, le=5)] = 3
-    coupling: Annotated[Positive, BeforeValidator(_name_coupling)] = CRITICAL_COUPLING
+    coupling: Coupling = CRITICAL_COUPLING
     network: Literal["invariant", "dense"] = "invariant"
     depth: Count = 2
     optimizer: Literal["sgd", "adam", "sr"] = "sr"
@@ -132,9 +134,55 @@ class Vmc(Strict):
         return self
 
 
-Settings = Annotated[Classification | Regression | Vmc, Field(discriminator="task")]
-TASKS: dict[str, type[Classification | Regression | Vmc]] = {
+class Supervised(Strict):
+    """A fit to the exact ground state of the Ising chain. The defaults are those of Moss et al."""
+
+    task: Literal["supervised"] = "supervised"
+    width: Count
+    depth: Count = 3
+    sites: Annotated[Count, Field(ge=3, le=16)] = 12
+    field: Positive = 1.0
+    training: Literal["top", "fixed_sample", "fresh_samples", "vmc"] = "top"
+    train_fraction: Share | None = 0.75
+    steps: Count = 720_000
+    batch_size: Count = 64
+    learning_rate: Positive = 1e-3
+    decay: Annotated[Positive, Field(le=1)] = 0.99
+    evaluations: Count = 20
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_the_training(cls, given: dict[str, Any]) -> dict[str, Any]:
+        # These have no training set, whose size must not tell equal runs apart.
+        is_fresh = given.get("training") in ("fresh_samples", "vmc")
+        return {**given, "train_fraction": None} if is_fresh else given
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.training in ("top", "fixed_sample") and self.train_fraction is None:
+            raise ValueError(f"`training: {self.training}` needs a `train_fraction`")
+        return self
+
+
+class RandomFeatures(Strict):
+    """A least-norm fit of random features to the exact ground state of the gauge theory."""
+
+    task: Literal["random_features"] = "random_features"
+    width: Count
+    lattice: Annotated[Count, Field(ge=2, le=4)] = 3
+    coupling: Coupling = CRITICAL_COUPLING
+    training: Literal["top", "fixed_sample"] = "top"
+    train_fraction: Share = 0.75
+
+    evaluations: ClassVar[int] = 1
+
+
+AnySettings = Classification | Regression | Vmc | Supervised | RandomFeatures
+Settings = Annotated[AnySettings, Field(discriminator="task")]
+TASKS: dict[str, type[AnySettings]] = {
     "classification": Classification,
     "regression": Regression,
     "vmc": Vmc,
+    "supervised": Supervised,
+    "random_features": RandomFeatures,
 }

@@ -12,7 +12,7 @@ from redescent.config import Access, Device, Saving
 from redescent.cost import Resources
 from redescent.identity import digest
 from redescent.runs import Run
-from redescent.settings import Settings, Strict
+from redescent.settings import Learning, Settings, Strict
 from redescent.sources import Data, Source
 
 TABLE_FILES = ("runs.csv", "curves.csv")
@@ -121,7 +121,7 @@ class TrainSpec(Spec):
 
     @property
     def framework(self) -> str:
-        return "jax" if self.settings.task == "vmc" else "torch"
+        return "torch" if isinstance(self.settings, Learning) else "jax"
 
     @property
     def runs(self) -> list[Run]:

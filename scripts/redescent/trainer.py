@@ -64,6 +64,10 @@ class Outcome:
     history: History
 
 
+def final_row(curves: list[Metrics]) -> Metrics:
+    return {name: value for name, value in curves[-1].items() if name not in ("step", "epoch")}
+
+
 def evaluation_steps(steps: int, evaluations: int) -> list[int]:
     """A logarithmic grid that ends at the last step: wide networks are best very early."""
     return sorted({round(step) for step in np.geomspace(steps, 1, evaluations)})

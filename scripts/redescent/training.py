@@ -7,7 +7,8 @@ import shutil
 import subprocess
 import sys
 import traceback
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from redescent.errors import explain
 from redescent.keeper import Keeper, Paused, noting_signals, time_to_stop
 from redescent.progress import Progress, is_held, run_lock
 from redescent.runs import Record, Run
-from redescent.settings import Vmc
+from redescent.settings import RandomFeatures, Supervised, Vmc
 from redescent.specs import TrainSpec
 from redescent.trainer import Trainer, fit
 
@@ -26,25 +27,38 @@ from redescent.trainer import Trainer, fit
 PAUSED_STATUS = 75
 
 
-@cache
-def _import_for_good(module: str) -> None:
+@contextmanager
+def _importing() -> Iterator[None]:
     """The garbage collector would search a framework's objects in vain, for a fifth of start-up."""
+    n_modules = len(sys.modules)
     gc.disable()
     try:
-        importlib.import_module(module)
-        gc.freeze()
+        yield
+        # An earlier seed's trainer must still be collected.
+        if len(sys.modules) > n_modules:
+            gc.freeze()
     finally:
         gc.enable()
 
 
 def make_trainer(run: Run, device: Device) -> Trainer:
-    if isinstance(run.settings, Vmc):
-        from redescent.nqs.train import VmcTrainer
+    settings, seed = run.settings, run.seed
+    match settings:
+        case Vmc():
+            with _importing():
+                from redescent.nqs.train import VmcTrainer
+            return VmcTrainer(settings, seed, device)
+        case Supervised():
+            with _importing():
+                from redescent.nqs.supervised import SupervisedTrainer
+            return SupervisedTrainer(settings, seed, device)
+        case RandomFeatures():
+            from redescent.nqs.random_features import RandomFeatureTrainer
 
-        return VmcTrainer(run.settings, run.seed, device)
-    from redescent.hep.train import learner
-
-    return learner(run.settings, run.seed, [store.shard(shard) for shard in run.data], device)
+            return RandomFeatureTrainer(settings, seed)
+    with _importing():
+        from redescent.hep.train import learner
+    return learner(settings, seed, [store.shard(shard) for shard in run.data], device)
 
 
 @cache
@@ -57,24 +71,23 @@ def _commit() -> str:
     return answer.stdout.strip() or "unknown"
 
 
-def _provenance(run: Run, trainer: Trainer) -> dict[str, str]:
-    frameworks = ["torch"]
-    if isinstance(run.settings, Vmc):
-        frameworks = ["jax"] if run.settings.engine == "fast" else ["jax", "netket", "optax"]
+def _provenance(trainer: Trainer) -> dict[str, str]:
+    libraries = [
+        name for name in ("numpy", "torch", "jax", "netket", "optax") if name in sys.modules
+    ]
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "commit": _commit(),
         "device": trainer.device_name,
         "python": platform.python_version(),
         "redescent": __version__,
-        **{name: importlib.metadata.version(name) for name in ("numpy", *frameworks)},
+        **{name: importlib.metadata.version(name) for name in libraries},
     }
 
 
 def _train(
     run: Run, job: TrainSpec, progress: Progress, deadline: float, signals: list[int]
 ) -> None:
-    _import_for_good(f"redescent.{'nqs' if isinstance(run.settings, Vmc) else 'hep'}.train")
     trainer = make_trainer(run, job.device)
     history = checkpoint.resume(run.id, trainer)
     if resumed_from_step := history.step:
@@ -90,7 +103,7 @@ def _train(
         resumed_from_step=resumed_from_step,
         metrics=outcome.metrics,
         curves=history.curves,
-        provenance=_provenance(run, trainer),
+        provenance=_provenance(trainer),
     )
     if job.saving.keep_weights:
         checkpoint.save_weights(run.id, trainer)

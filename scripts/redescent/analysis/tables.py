@@ -14,6 +14,7 @@ from redescent.specs import STUDY_FILE, TABLE_FILES, TableSpec
 
 _LEARNING = ("train_loss", "validation_loss", "test_loss")
 _STOPPING = ("early_stopped_test_loss", "early_stopped_epoch", "best_test_loss", "best_epoch")
+_FITTING = ("train_loss", "test_loss", "energy", "exact_energy", "relative_error", "infidelity")
 
 # A table has all of its task's columns, even where no run could measure one.
 METRICS = {
@@ -39,6 +40,8 @@ METRICS = {
         "mc_energy_error",
         "scored_by",
     ),
+    "supervised": _FITTING,
+    "random_features": _FITTING,
 }
 
 

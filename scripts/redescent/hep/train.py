@@ -22,7 +22,7 @@ from redescent.hep.layers import Parameters
 from redescent.hep.packing import Packing, ResidentJets
 from redescent.runs import Metrics, Status
 from redescent.settings import Classification, Learning, Regression
-from redescent.trainer import Arrays, Summary
+from redescent.trainer import Arrays, Summary, final_row
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
@@ -114,9 +114,11 @@ class Learner(ABC, Generic[Batch]):
         return {"epoch": step / self.settings.steps_per_epoch, **self.score(outputs)}
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
-        final = {name: value for name, value in curves[-1].items() if name not in ("step", "epoch")}
         dead = self._outputs(TRAIN).std(dim=-1).max() < DEAD_SPREAD
-        return "collapsed" if dead else "ok", {**final, **metrics.early_stopping(curves)}
+        return "collapsed" if dead else "ok", {
+            **final_row(curves),
+            **metrics.early_stopping(curves),
+        }
 
     def state(self) -> Arrays:
         return {name: tensor.cpu().numpy() for name, tensor in self.adam.state.items()}

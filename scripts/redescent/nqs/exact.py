@@ -32,9 +32,12 @@ def hamiltonian(size: int, coupling: float) -> sparse.csr_array:
     return sparse.diags_array(diagonal).tocsr() - coupling**2 * flips
 
 
-@cache
-def ground_state(size: int, coupling: float) -> GroundState:
-    matrix = hamiltonian(size, coupling)
+def lowest_state(matrix: sparse.csr_array) -> GroundState:
     # The ground state is positive, so it overlaps a uniform start, which is also reproducible.
     energies, vectors = eigsh(matrix, k=1, which="SA", v0=np.ones(matrix.shape[0]), tol=0)
     return GroundState(float(energies[0]), np.abs(vectors[:, 0]))
+
+
+@cache
+def ground_state(size: int, coupling: float) -> GroundState:
+    return lowest_state(hamiltonian(size, coupling))

@@ -9,8 +9,18 @@ import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
+from redescent.nqs.adam import adam
 from redescent.nqs.lattice import Basis, States, basis_of
-from redescent.nqs.network import Layer, Parameters, layer_derivatives, log_psi, log_psi_of, spins
+from redescent.nqs.network import (
+    Layer,
+    Parameters,
+    by_column,
+    layer_derivatives,
+    log_psi,
+    log_psi_of,
+    spins,
+)
+from redescent.nqs.runtime import COMPILER_OPTIONS
 from redescent.nqs.sampling import (
     LogAmplitude,
     local_energy,
@@ -23,21 +33,12 @@ from redescent.nqs.sampling import (
 from redescent.settings import Vmc
 
 Derivatives = list[tuple[Array, Array]]
-BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
-# Where a CPU has AVX-512, XLA leaves it unused unless asked.
-COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
-
-
-def _by_column(matrix: Array) -> Array:
-    """The transpose as a copy. XLA's fast products on a CPU take no transposed left factor."""
-    copy: Array = jax.lax.optimization_barrier(matrix.T)  # type: ignore[no-untyped-call]
-    return copy
 
 
 def _combine(derivatives: Derivatives, coefficients: Array) -> Parameters:
     """Σ_rows coefficient × ∂ log ψ / ∂θ."""
     return [
-        Layer(_by_column(inputs) @ (errors * coefficients[:, None]), coefficients @ errors)
+        Layer(by_column(inputs) @ (errors * coefficients[:, None]), coefficients @ errors)
         for inputs, errors in derivatives
     ]
 
@@ -144,13 +145,7 @@ def descend(state: State, direction: Parameters, step: Array | int, rate: float)
     """Stochastic reconfiguration takes plain steps too, along a better direction."""
     parameters, moments, chains = state
     if moments is not None:
-        mean = jax.tree.map(lambda m, g: BETA_1 * m + (1 - BETA_1) * g, moments[0], direction)
-        square = jax.tree.map(lambda v, g: BETA_2 * v + (1 - BETA_2) * g**2, moments[1], direction)
-        first, second = (1 / (1 - beta ** (step + 1.0)) for beta in (BETA_1, BETA_2))
-        direction = jax.tree.map(
-            lambda m, v: first * m / (jnp.sqrt(second * v) + EPSILON), mean, square
-        )
-        moments = mean, square
+        direction, moments = adam(moments, direction, step)
     return State(jax.tree.map(lambda p, d: p - rate * d, parameters, direction), moments, chains)
 
 

@@ -37,6 +37,12 @@ def initial_parameters(
     return [Layer(*jax.device_put((weight, np.zeros(weight.shape[1])))) for weight in weights]
 
 
+def by_column(matrix: Array) -> Array:
+    """The transpose as a copy. XLA's fast products on a CPU take no transposed left factor."""
+    copy: Array = jax.lax.optimization_barrier(matrix.T)  # type: ignore[no-untyped-call]
+    return copy
+
+
 def spins(basis: Basis, states: Array) -> Array:
     """The inputs of the network: Q on each link, or QQQQ on each plaquette."""
     return 1.0 - 2.0 * (states[..., None] >> np.arange(basis.n_bits) & 1)

@@ -11,6 +11,9 @@ from redescent import store
 from redescent.config import Device
 from redescent.errors import InputError
 
+# Where a CPU has AVX-512, XLA leaves it unused unless asked.
+COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+
 
 def _set(name: str, value: object) -> None:
     jax.config.update(name, value)  # type: ignore[no-untyped-call]

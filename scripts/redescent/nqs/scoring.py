@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from redescent.cost import MAX_SUMMED_BITS
 from redescent.nqs.exact import GroundState
-from redescent.nqs.fast_engine import COMPILER_OPTIONS
 from redescent.nqs.lattice import Basis
 from redescent.nqs.network import Parameters, log_psi_of
+from redescent.nqs.runtime import COMPILER_OPTIONS
 from redescent.nqs.sampling import (
     LogAmplitude,
     local_energy,

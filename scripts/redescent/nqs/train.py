@@ -7,14 +7,14 @@ import numpy as np
 
 from redescent.config import Device
 from redescent.cost import MAX_SUMMED_BITS
-from redescent.nqs import exact, scoring
+from redescent.nqs import exact, scoring, snapshots
 from redescent.nqs.fast_engine import FastEngine
 from redescent.nqs.lattice import basis_of
 from redescent.nqs.network import Parameters, initial_parameters
 from redescent.nqs.runtime import start_jax
 from redescent.runs import Metrics, Status
 from redescent.settings import Vmc
-from redescent.trainer import Arrays, Summary
+from redescent.trainer import Arrays, Summary, final_row
 
 # Of the least acceptance that the true ground state can have.
 COLLAPSED_FRACTION = 0.02
@@ -36,10 +36,6 @@ def has_collapsed(acceptance: float, coupling: float) -> bool:
     The true state is narrow too at weak coupling, where a flip has the amplitude g⁴/4.
     """
     return acceptance < COLLAPSED_FRACTION * min(coupling**4 / 4, 0.5) ** 2
-
-
-def _name(path: Any) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator=".")
 
 
 class VmcTrainer:
@@ -89,7 +85,7 @@ class VmcTrainer:
         return row
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
-        final = {name: value for name, value in curves[-1].items() if name != "step"}
+        final = final_row(curves)
         is_summed = self.exact_amplitudes is not None
         if is_summed:
             final = self._sampled(self.settings.steps) | final
@@ -100,13 +96,10 @@ class VmcTrainer:
         return "collapsed" if collapsed else "ok", {**final, "scored_by": scored_by}
 
     def state(self) -> Arrays:
-        leaves = jax.tree.leaves_with_path(self.engine.snapshot)
-        return {_name(path): np.asarray(leaf) for path, leaf in leaves}
+        return snapshots.as_arrays(self.engine.snapshot)
 
     def restore(self, state: Arrays) -> None:
-        self.engine.snapshot = jax.tree.map_with_path(
-            lambda path, leaf: state[_name(path)].reshape(np.shape(leaf)), self.engine.snapshot
-        )
+        self.engine.snapshot = snapshots.restored(self.engine.snapshot, state)
 
     def weights(self) -> Arrays:
         return {f"layer_{i}": np.vstack(layer) for i, layer in enumerate(self.engine.parameters)}

@@ -1,0 +1,25 @@
+"""Between a tree of JAX arrays and the named arrays of a checkpoint."""
+
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+
+from redescent.trainer import Arrays
+
+Tree = TypeVar("Tree")
+
+
+def _name(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")
+
+
+def as_arrays(tree: object) -> Arrays:
+    return {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def restored(like: Tree, arrays: Arrays) -> Tree:
+    tree: Tree = jax.tree.map_with_path(
+        lambda path, leaf: arrays[_name(path)].reshape(np.shape(leaf)), like
+    )
+    return tree
