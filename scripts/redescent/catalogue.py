@@ -1,5 +1,9 @@
-"""The documents' figures. A study goes into one by naming it in its setting `figure`."""
+"""What the workflow makes of tables, as far as the config and the planner must know it."""
 
+# The least height of a peak above its valleys that counts.
+MINIMUM_EFFECT = 0.1
+
+# The documents' figures. A study goes into one by naming it in its setting `figure`.
 FIGURE_TASKS = {
     "hep_fig1_jet_pt": "regression",
     "hep_fig2_class_prior": "classification",

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, BeforeValidator, Field, HttpUrl, ValidationError
 
 from redescent import store
-from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
+from redescent.catalogue import FIGURE_TASKS, MINIMUM_EFFECT, SCHEMATICS
 from redescent.datasets import DATASETS, Events, Jets, Names, as_list
 from redescent.errors import InputError, suggest
 from redescent.settings import TASKS, Count, Positive, Settings, Strict
@@ -69,6 +69,7 @@ class _TopLevel(Access, Site, Saving):
     device: Device = "auto"
     max_seeds: Count | None = None
     partial: bool = False
+    minimum_effect: Positive = MINIMUM_EFFECT
     datasets: dict[str, dict[str, Any]]
     suites: dict[str, dict[str, dict[str, Any]]]
 
@@ -103,6 +104,7 @@ class Config:
     datasets: dict[str, Events | Jets]
     studies: dict[str, Study]
     chosen: tuple[str, ...]
+    minimum_effect: float
 
 
 def _validate(model: type[Model], given: Any, where: str, also_known: Iterable[str] = ()) -> Model:
@@ -204,4 +206,6 @@ def load(config: Mapping[str, Any]) -> Config:
         studies[name] = _study(given, f"suites.{top.suite}.{name}", datasets, top.max_seeds)
     chosen = tuple(_choose(name, studies, "studies", "study") for name in top.studies or studies)
     parts = top.part(Access), top.part(Site), top.part(Saving)
-    return Config(top.suite, top.device, top.partial, *parts, datasets, studies, chosen)
+    return Config(
+        top.suite, top.device, top.partial, *parts, datasets, studies, chosen, top.minimum_effect
+    )

@@ -17,7 +17,9 @@ SPECS = STORE / "specs"
 LOGS = STORE / "logs"
 LOCKS = STORE / "locks"
 CACHE = STORE / "cache"
-RESERVED_SUITES = (STORE.name, "reference")
+REFERENCE = RESULTS / "reference"
+REDRAWN = RESULTS / "reference_figures"
+RESERVED_SUITES = (STORE.name, REFERENCE.name, REDRAWN.name)
 # The tables and figures of an unfinished suite stand under its name with this ending.
 PARTIAL = ".partial"
 

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path
 
-from redescent import __version__, checkpoint, gpus, slurm, store
+from redescent import __version__, bundle, checkpoint, gpus, slurm, store
 from redescent.config import Device
 from redescent.errors import explain
 from redescent.keeper import Keeper, Paused, noting_signals, time_to_stop
@@ -63,7 +62,7 @@ def make_trainer(run: Run, device: Device) -> Trainer:
 
 @cache
 def _commit() -> str:
-    clone = Path(__file__).parents[2]
+    clone = bundle.WORKFLOW
     if not (clone / ".git").exists() or not shutil.which("git"):
         return "unknown"
     describe = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=12"]

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from redescent.analysis.peak import MINIMUM_EFFECT, find_peak
+from redescent.analysis.peak import find_peak
+from redescent.catalogue import MINIMUM_EFFECT
 from redescent.errors import InputError
 
 # Below this an error is rounding, whose ratios mean nothing.

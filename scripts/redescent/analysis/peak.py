@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
+from redescent.catalogue import MINIMUM_EFFECT
+
 # Skewed noise more than doubles a t-test's false alarms, which must stay below 5%.
 PEAK_LEVEL = 0.01
 CONFIDENCE = 0.95
-MINIMUM_EFFECT = 0.1
 MIN_SEEDS = 3
 CHOOSING_SHARE = 0.3
 

@@ -5,12 +5,30 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import redescent
+from redescent.catalogue import MINIMUM_EFFECT
 from redescent.errors import InputError
+
+RUN = """Runs the workflow in this folder, on redescent.yaml if there is one, and else on the demo.
+Every argument goes to Snakemake, as in `redescent run tables --cores 4 --config max_seeds=1`.
+`--profile slurm` is the bundled profile for clusters.
+`python -m snakemake --help` lists all options."""
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="redescent")
+    parser = argparse.ArgumentParser(prog="redescent", description=redescent.__doc__)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {redescent.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
+
+    init = commands.add_parser("init", help="write a redescent.yaml for your own files")
+    init.add_argument(
+        "files", metavar="FILE", nargs="+", help="ROOT, Parquet or CSV; one per class"
+    )
+    answer = init.add_mutually_exclusive_group()
+    answer.add_argument("--label", metavar="COLUMN", help="take the classes from this column")
+    answer.add_argument("--target", metavar="COLUMN", help="regress this column")
+    init.add_argument("--tree", metavar="NAME", help="of ROOT files that have several")
+    commands.add_parser("run", help="train, test for a peak, and write the report", description=RUN)
 
     workflow = argparse.ArgumentParser(add_help=False)
     many: dict[str, Any] = {"nargs": "+", "default": []}
@@ -33,14 +51,28 @@ def _parser() -> argparse.ArgumentParser:
         "--by", metavar="COLUMN", action="extend", help="columns that tell curves apart", **many
     )
     descent.add_argument(
-        "--minimum-effect", type=float, default=0.1, help="the least peak that counts (%(default)s)"
+        "--minimum-effect",
+        type=float,
+        default=MINIMUM_EFFECT,
+        help="the least peak that counts (%(default)s)",
     )
     descent.add_argument("--format", choices=["table", "csv"], default="table")
+
+    archive = commands.add_parser("archive", help="keep a suite's tables in results/reference/")
+    archive.add_argument("folder", type=Path, help="of a finished suite, as in results/demo")
     return parser
 
 
 def _run(options: argparse.Namespace) -> None:
     match options.command:
+        case "init":
+            from redescent.cli.init import write_config
+
+            write_config(options.files, options.label, options.target, options.tree)
+        case "archive":
+            from redescent.analysis.reference import archive
+
+            archive(options.folder)
         case "plan":
             from redescent.cli.forecast import print_forecast
             from redescent.cli.merging import merged_config
@@ -63,7 +95,12 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
+        if arguments[:1] == ["run"] and not {"-h", "--help"} & {*arguments}:
+            from redescent.cli.launch import launch
+
+            launch(arguments[1:])
         _run(_parser().parse_args(arguments))
     except InputError as error:
         sys.exit(f"Error: {error}")

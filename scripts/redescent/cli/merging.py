@@ -8,14 +8,15 @@ from snakemake.common.configfile import load_configfile
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import update_config
 
+from redescent import bundle, configfiles
 from redescent.config import Config, load
 from redescent.errors import InputError
 
-BUNDLED_CONFIG = Path(__file__).parents[3] / "config.yaml"
-
 
 def merged_config(files: Sequence[Path], assignments: Sequence[str]) -> Config:
-    config = load_configfile(BUNDLED_CONFIG)
+    files = list(files) or [bundle.OWN_CONFIG] * bundle.OWN_CONFIG.exists()
+    configfiles.check_all(files)
+    config = load_configfile(bundle.CONFIG)
     try:
         for given in (*map(load_configfile, files), parse_config(assignments)):
             update_config(config, given)

@@ -1,0 +1,48 @@
+"""`redescent run`: Snakemake on the bundled workflow."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from redescent import bundle
+
+
+def with_cores(arguments: list[str]) -> list[str]:
+    """Snakemake refuses to start without a number of cores, unless a profile gives it one."""
+    chooses = r"-[a-zA-Z]*[cje]|--(cores|jobs|profile|workflow-profile|executor)"
+    if "SNAKEMAKE_PROFILE" in os.environ or any(re.match(chooses, a) for a in arguments):
+        return arguments
+    return ["--cores=all", *arguments]
+
+
+def _with_bundled_profile(arguments: list[str]) -> list[str]:
+    def resolved(before: str, argument: str) -> str:
+        option, equals, name = argument.rpartition("=")
+        is_profile = (option or before) in ("--profile", "--workflow-profile")
+        if not is_profile or name != "slurm" or Path("slurm", "config.yaml").exists():
+            return argument
+        return f"{option}{equals}{bundle.SLURM_PROFILE}"
+
+    return list(map(resolved, ["", *arguments], arguments))
+
+
+def snakemake_arguments(arguments: list[str]) -> list[str]:
+    """A later --configfile replaces the first, as always in Snakemake."""
+    own = [f"--configfile={bundle.OWN_CONFIG}"] if bundle.OWN_CONFIG.exists() else []
+    return [f"--snakefile={bundle.SNAKEFILE}", *own, *with_cores(_with_bundled_profile(arguments))]
+
+
+def launch(arguments: list[str]) -> None:
+    # `./run` imports this module with any Python, which has no libraries.
+    from snakemake.cli import get_argument_parser
+
+    from redescent import configfiles
+
+    arguments = snakemake_arguments(arguments)
+    configfiles.check_all(
+        list(map(Path, get_argument_parser().parse_args(arguments).configfile or ()))
+    )
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])
