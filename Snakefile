@@ -1,4 +1,4 @@
-# redescent: data -> shards -> runs -> tables -> figures. See docs/architecture.md.
+# redescent: data -> shards -> runs -> tables -> figures, report. See docs/architecture.md.
 
 import os
 import sys
@@ -7,12 +7,14 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
-# A conda environment has only the libraries, and finds the package here.
-SCRIPTS = str(Path(workflow.basedir) / "scripts")
-sys.path.insert(0, SCRIPTS)
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SCRIPTS, os.getenv("PYTHONPATH")]))
+# A clone needs only the libraries, and brings the package.
+if (SCRIPTS := Path(workflow.basedir) / "scripts").is_dir():
+    sys.path.insert(0, str(SCRIPTS))
+    paths = [str(SCRIPTS), os.getenv("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
-from redescent import store
+from redescent import bundle, store
+from redescent.catalogue import caption
 from redescent.plan import Plan, one_of, planned
 from redescent.planner import prepare
 
@@ -27,10 +29,13 @@ if workflow.is_main_process:
 ON_SLURM = "slurm_profile" in workflow.resource_settings.overwrite_resource_scopes
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 # A cluster job parses this file again when it starts, and must not depend on the config of that day.
-plan = prepare(config, ON_SLURM) if workflow.is_main_process else Plan()
+CONFIG_FILES = workflow.config_settings.configfiles
+plan = prepare(config, CONFIG_FILES, ON_SLURM) if workflow.is_main_process else Plan()
 PYTHON = sys.executable
 # Snakemake clears PYTHONPATH when it activates an environment.
-TRAINING_PYTHON = ["env", f"PYTHONPATH={SCRIPTS}", "python"] if IN_CONDA else PYTHON
+TRAINING_PYTHON = (
+    ["env", f"PYTHONPATH={store.importable(bundle.PACKAGE)}", "python"] if IN_CONDA else PYTHON
+)
 SUITE = store.RESULTS / "{suite}"
 
 
@@ -50,7 +55,7 @@ onstart:
 rule all:
     default_target: True
     input:
-        plan.targets("figures"),
+        plan.targets("all"),
 
 
 include: "rules/data.smk"

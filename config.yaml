@@ -267,11 +267,14 @@ suites:
       width: [512, 768]
 
     # Moss et al.'s settings are the defaults of the task.
-    ising_moss:
+    ising_moss: &moss
       task: supervised
       figure: nqs_fig1_supervised
-      width: [4, 8, 16, 24, 36, 64, 96, 156, 256, 432]
+      width: [36, 156, 432]
       seeds: 10
+    ising_moss_between:
+      <<: *moss
+      width: [8, 16, 24, 64, 96, 256]
     ising_explanation:
       <<: *miniature
       figure: nqs_explanation
@@ -340,4 +343,10 @@ suites:
       <<: *tiny
       task: vmc
       figure: nqs_3x3
+      steps: 20
+    ising:
+      <<: *tiny
+      task: supervised
+      figure: nqs_fig1_supervised
+      sites: 6
       steps: 20

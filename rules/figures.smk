@@ -10,7 +10,12 @@ rule figure:
         tables=lambda wildcards: plan.tables_of(wildcards.figure),
     output:
         pdf=SUITE / "figures" / "{figure}.pdf",
-        png=SUITE / "figures" / "{figure}.png",
+        png=report(
+            SUITE / "figures" / "{figure}.png",
+            caption="caption.rst",
+            category="Figures",
+            labels={"figure": "{figure}"},
+        ),
         spec=SUITE / "figures" / ".specs" / "{figure}.json",
     log:
         store.LOGS / "figure" / "{suite}" / "{figure}.log",
@@ -19,5 +24,20 @@ rule figure:
     resources:
         mem_mb=1500,
         runtime=10,
+    params:
+        caption=lambda wildcards: caption(wildcards.figure),
     shell:
         "{PYTHON:q} -m redescent.job figure {input.spec:q} 2>&1 | tee {log:q}"
+
+
+# With no output to be up to date, this draws whenever it is asked.
+rule reference_figures:
+    """Draw the committed reference results again, with no data and no training."""
+    log:
+        store.LOGS / "reference_figures.log",
+    localrule: True
+    threads: 1
+    params:
+        tables=str(bundle.REFERENCE),
+    shell:
+        "{PYTHON:q} -m redescent.job reference {params.tables:q} 2>&1 | tee {log:q}"

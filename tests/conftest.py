@@ -6,11 +6,15 @@ import yaml
 from hypothesis import settings
 
 from redescent import datasets, store
+from redescent.analysis.tables import METRICS, write_tables
 from redescent.config import Access
 from redescent.data.preparation import make_shard
 from redescent.job import THREAD_VARIABLES
+from redescent.planner import make_plan
+from redescent.runs import Record
 from redescent.sources import resolve
 from redescent.specs import ShardSpec
+from redescent.trainer import evaluation_steps
 
 ROOT = Path(__file__).parents[1]
 
@@ -58,3 +62,32 @@ def shards():
         return [store.shard(source.id) for source in sources]
 
     return write
+
+
+def made_up(run, status):
+    value = 1000 if status == "collapsed" else (1 + run.seed) / run.settings.width
+    row = dict.fromkeys(METRICS[run.settings.task], None if status == "diverged" else value)
+    steps = evaluation_steps(9, run.settings.evaluations)
+    return Record(
+        identity=run.identity,
+        status=status,
+        n_params=run.settings.width**2,
+        train_counts={"vmc": [], "classification": [16, 16, 16, 9]}.get(run.settings.task, [64]),
+        train_seconds=1,
+        metrics=row,
+        curves=[{**row, "step": step, **({"epoch": step} if run.data else {})} for step in steps],
+        provenance={"finished": "2001-02-03T04:05:06", "commit": "abc123", "device": "cpu"},
+    )
+
+
+@pytest.fixture
+def tabulate(bundled_config):
+    def plan_with_tables(study, status=lambda run: "ok", **others):
+        plan = make_plan({**bundled_config, "suites": {"demo": {"s": study, **others}}})
+        for run in (run for job in plan.jobs for run in job.runs):
+            store.write(store.record(run.id), made_up(run, status(run)).model_dump_json())
+        for table in plan.tables.values():
+            write_tables(table)
+        return plan
+
+    return plan_with_tables

@@ -1,5 +1,6 @@
 """Refuses config files that Snakemake would misread, or reject without saying where."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
@@ -42,7 +43,7 @@ def check(path: Path) -> None:
     _refuse_repeated_keys(root, path, set())
 
 
-def check_all(paths: list[Path]) -> None:
+def check_all(paths: Iterable[Path]) -> None:
     # JSON may be indented with tabs, which YAML forbids.
     for path in paths:
         if path.suffix != ".json":

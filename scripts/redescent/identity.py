@@ -33,5 +33,6 @@ def file_digest(path: Path) -> str:
 def code_digest(*packages: str) -> str:
     """Changes with the source of these subpackages, so that their cheap steps are run again."""
     root = Path(__file__).parent
-    files = sorted(file for package in packages for file in (root / package).glob("*.py"))
+    files = sorted(file for package in packages for file in (root / package).rglob("*"))
+    files = [file for file in files if file.suffix in (".py", ".html")]
     return digest([file.read_text(encoding="utf-8") for file in files])

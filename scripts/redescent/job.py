@@ -6,8 +6,17 @@ import sys
 from pathlib import Path
 
 from redescent.errors import InputError, explain
-from redescent.specs import CheckSpec, FigureSpec, PeekSpec, ShardSpec, TableSpec, TrainSpec
+from redescent.specs import (
+    CheckSpec,
+    FigureSpec,
+    PeekSpec,
+    ReportSpec,
+    ShardSpec,
+    TableSpec,
+    TrainSpec,
+)
 
+KINDS = ("peek", "shard", "check", "train", "table", "figure", "report", "reference")
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC")
 
 
@@ -39,12 +48,20 @@ def run(kind: str, spec: Path) -> None:
             from redescent.figures.draw import write_figure
 
             write_figure(FigureSpec.read(spec))
+        case "report":
+            from redescent.analysis.report import write_report
+
+            write_report(ReportSpec.read(spec))
+        case "reference":
+            from redescent.figures.draw import redraw_reference
+
+            redraw_reference(spec)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m redescent.job", description=__doc__)
-    parser.add_argument("kind", choices=["peek", "shard", "check", "train", "table", "figure"])
-    parser.add_argument("spec", type=Path)
+    parser.add_argument("kind", choices=KINDS)
+    parser.add_argument("spec", type=Path, help="for `reference`, the folder of its tables")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)))

@@ -15,12 +15,15 @@ from redescent import store
 from redescent.config import Site
 from redescent.specs import (
     FIGURE_FORMATS,
+    REPORT_FILES,
+    REPORT_SPEC,
     STUDY_FILE,
     TABLE_FILES,
     CheckSpec,
     FigureSpec,
     PeekSpec,
     Product,
+    ReportSpec,
     ShardSpec,
     SuiteSpec,
     TableSpec,
@@ -42,6 +45,7 @@ class Plan:
     training: dict[str, list[TrainSpec]] = field(default_factory=dict)
     tables: dict[str, TableSpec] = field(default_factory=dict)
     figures: dict[str, FigureSpec] = field(default_factory=dict)
+    report: ReportSpec | None = None
     index: SuiteSpec = field(default_factory=lambda: SuiteSpec(suite="none", tables={}, figures={}))
     site: Site = field(default_factory=Site)
 
@@ -53,20 +57,28 @@ class Plan:
     def shard_markers(self) -> list[Path]:
         return [shard.marker for shard in self.shards.values()]
 
+    def _products(self, stage: str) -> list[Product]:
+        products: list[Product] = [self.index]
+        if stage in ("tables", "figures", "all"):
+            products += self.tables.values()
+        if stage in ("figures", "all"):
+            products += self.figures.values()
+        if stage == "all" and self.report:
+            products.append(self.report)
+        return products
+
     def targets(self, stage: str) -> list[Path]:
-        """The files that the target `data`, `train`, `tables` or `figures` asks for."""
+        """The files that the target `data`, `train`, `tables`, `figures` or `all` asks for."""
         if stage == "data":
             return [self.index.copy_path, *self.shard_markers, *self.check.awaited]
-        products: list[Product] = [self.index]
-        if stage in ("tables", "figures"):
-            products += self.tables.values()
-        if stage == "figures":
-            products += self.figures.values()
-        files = [path for product in products for path in (*product.files, product.copy_path)]
+        files = [path for p in self._products(stage) for path in (*p.files, p.copy_path)]
         return [*self.shard_markers, *(job.marker for job in self.jobs), *files]
 
     def tables_of(self, figure: str) -> list[Path]:
         return [path for study in self.figures[figure].tables for path in self.tables[study].files]
+
+    def shown_in_report(self) -> list[Path]:
+        return [path for product in self._products("figures") for path in product.files]
 
     def site_resources(self) -> dict[str, Callable[[Any], str | None]]:
         """Only those that the config sets, so that Snakemake's own options can set the others."""
@@ -80,7 +92,7 @@ class Plan:
 
     def write(self) -> None:
         """Write the specs, and set the markers and times by which Snakemake sees what is due."""
-        products = (self.index, *self.tables.values(), *self.figures.values())
+        products = self._products("all")
         for spec in (self.peek, *self.shards.values(), self.check, *self.jobs, *products):
             spec.write()
         _written.update((job.id, job) for job in self.jobs)
@@ -107,7 +119,7 @@ class Plan:
                 store.write(table.marker, "")
 
     def _outdated(self) -> list[Path]:
-        """The tables and figures of other settings, and no file that a user keeps beside them."""
+        """The products of other settings, and no file that a user keeps beside them."""
         folder = self.index.copy_path.parent
         standing = {
             copy: [copy.with_name(name) for name in TABLE_FILES]
@@ -116,7 +128,9 @@ class Plan:
             copy: [folder / "figures" / f"{copy.stem}.{suffix}" for suffix in FIGURE_FORMATS]
             for copy in folder.glob("figures/.specs/*.json")
         }
-        current = {*self.index.tables.values(), *self.index.figures.values()}
+        for copy in folder.glob(REPORT_SPEC):
+            standing[copy] = [folder / name for name in REPORT_FILES]
+        current = {*self.index.tables.values(), *self.index.figures.values(), self.index.report}
         return [
             path
             for copy, files in standing.items()

@@ -1,17 +1,19 @@
 """From a config to the jobs that are left to do."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from redescent import cost, gpus, slurm, store
-from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
+from redescent import configfiles, cost, gpus, slurm, store
+from redescent.catalogue import figure_members
 from redescent.config import Config, Device, Site, load
 from redescent.errors import InputError, explain
 from redescent.grid import Grid, grids_of, unread_sources
 from redescent.identity import code_digest
 from redescent.plan import Plan
+from redescent.scope import scope_of
 from redescent.settings import RandomFeatures, Settings
 from redescent.specs import (
     STUDY_FILE,
@@ -19,7 +21,9 @@ from redescent.specs import (
     Demand,
     FigureSpec,
     PeekSpec,
+    ReportSpec,
     ShardSpec,
+    Standing,
     SuiteSpec,
     TableSpec,
     TrainSpec,
@@ -69,12 +73,7 @@ def _unverifiable(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableS
 
 def _figures(config: Config, tables: Mapping[str, TableSpec]) -> dict[str, FigureSpec]:
     """Every figure whose studies are all among `tables`."""
-    members = {name: [name] for name in tables}
-    for name, study in config.studies.items():
-        if figure := study.layout.figure:
-            members.setdefault(figure, []).append(name)
-            if FIGURE_TASKS[figure] == "vmc":
-                members |= {schematic: [] for schematic in SCHEMATICS}
+    members = figure_members({name: study.layout.figure for name, study in config.studies.items()})
     code = code_digest("analysis", "figures")
     return {
         figure: FigureSpec(
@@ -86,6 +85,24 @@ def _figures(config: Config, tables: Mapping[str, TableSpec]) -> dict[str, Figur
         for figure, studies in members.items()
         if all(study in tables for study in studies)
     }
+
+
+def _report(
+    config: Config, grids: Mapping[str, Grid], tables: Mapping[str, TableSpec]
+) -> ReportSpec:
+    return ReportSpec(
+        suite=config.suite,
+        studies={
+            name: Standing(place=place, figure=study.layout.figure, scope=scope_of(grids[name]))
+            for place, (name, study) in enumerate(config.studies.items())
+            if name in tables
+        },
+        left_out=tuple(name for name in config.studies if name not in tables),
+        tables={name: tables[name].content for name in sorted(tables)},
+        figures=tuple(_figures(config, tables)),
+        minimum_effect=config.minimum_effect,
+        code=code_digest("analysis", "figures"),
+    )
 
 
 def _check(config: Config, grids: Mapping[str, Grid]) -> CheckSpec:
@@ -142,8 +159,9 @@ def uses_gpu(device: Device, has_gpu: bool, settings: Settings) -> bool:
     return device == "cuda" or (device == "auto" and has_gpu and cost.gains_from_gpu(settings))
 
 
-def _index(config: Config, tables: Mapping[str, TableSpec]) -> SuiteSpec:
+def _index(config: Config, tables: Mapping[str, TableSpec], report: str | None = None) -> SuiteSpec:
     return SuiteSpec(
+        report=report,
         suite=config.suite,
         tables={name: spec.content for name, spec in tables.items()},
         figures={name: spec.content for name, spec in _figures(config, tables).items()},
@@ -180,6 +198,7 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
     shards = {source.id: ShardSpec(source=source, access=config.access) for source in unread}
     check = _check(config, unfinished)
     peek = PeekSpec(sources=tuple(unread), access=config.access)
+    report = _report(config, chosen, chosen_tables)
     return Plan(
         peek=peek,
         shards=shards,
@@ -187,14 +206,16 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
         training=_training(config, unfinished, peek, check, on_slurm),
         tables=chosen_tables,
         figures=_figures(config, chosen_tables),
-        index=_index(config, tables),
+        report=report,
+        index=_index(config, tables, report.content),
         site=config.site,
     )
 
 
-def prepare(config: Mapping[str, Any], on_slurm: bool) -> Plan:
+def prepare(config: Mapping[str, Any], files: Sequence[Path], on_slurm: bool) -> Plan:
     """The Snakefile's entry: plan and write the specs, or stop with one plain message."""
     try:
+        configfiles.check_all(files)
         plan = make_plan(config, on_slurm)
         plan.write()
     except (InputError, OSError) as error:

@@ -3,7 +3,7 @@
 import json
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import ConfigDict
 
@@ -18,6 +18,11 @@ from redescent.sources import Data, Source
 TABLE_FILES = ("runs.csv", "curves.csv")
 STUDY_FILE = "study.json"
 FIGURE_FORMATS = ("pdf", "png")
+REPORT_FILES = VERDICTS_FILE, CLAIMS_FILE, REPORT_FILE = "verdicts.csv", "claims.csv", "report.html"
+REPORT_SPEC = ".report.json"
+
+# From the strongest to the weakest.
+Scope = Literal["paper", "miniature", "simulated"]
 
 
 class Spec(Strict):
@@ -206,12 +211,39 @@ class FigureSpec(Product):
         return self.folder / ".specs" / f"{self.name}.json"
 
 
+class Standing(Strict):
+    """Of a study in its suite, and towards the documents."""
+
+    place: int
+    figure: str | None
+    scope: Scope
+
+
+class ReportSpec(Product):
+    kind = "report"
+    studies: dict[str, Standing]
+    left_out: tuple[str, ...]
+    tables: dict[str, str]
+    figures: tuple[str, ...]
+    minimum_effect: float
+    code: str
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.copy_path.with_name(name) for name in REPORT_FILES]
+
+    @property
+    def copy_path(self) -> Path:
+        return store.RESULTS / self.suite / REPORT_SPEC
+
+
 class SuiteSpec(Product):
     """The index of a suite. As it changes with any product, no change leaves Snakemake idle."""
 
     kind = "suite"
     tables: dict[str, str]
     figures: dict[str, str]
+    report: str | None = None
 
     @property
     def files(self) -> list[Path]:

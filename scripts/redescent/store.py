@@ -103,3 +103,12 @@ def write(path: Path, text: str, durable: bool = False) -> None:
     if not holds(path, text):
         with replacing(path, durable) as scratch:
             scratch.write_text(text, encoding="utf-8")
+
+
+def importable(package: Path) -> Path:
+    """A folder that holds only this package, and so shadows no library of another environment."""
+    link = CACHE / "import" / package.name
+    if link.resolve() != package.resolve():
+        with replacing(link) as scratch:
+            scratch.symlink_to(package)
+    return link.parent.absolute()

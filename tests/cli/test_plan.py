@@ -51,14 +51,14 @@ def test_the_paper_suite_has_the_documents_sizes(bundled_config):
     mlps = [(p.n_train, p.depth, p.balanced) for p in largest.values() if hasattr(p, "balanced")]
     assert mlps == [(800_000, 3, True), (7 * 10**6, 3, False), (3000, 3, True), (150_000, 16, True)]
     for name, study in studies.items():
-        seeds = 10 if largest[name].task == "vmc" else 5
-        assert (study.layout.seeds, study.layout.seeds_per_job) == (seeds, 1)
+        assert study.layout.seeds == (5 if study.layout.dataset else 10)
+        assert study.layout.seeds_per_job == (10 if name == "random_features" else 1)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--configfile", "lost.yaml"], "config cannot be read.*lost.yaml"),
+        (["--configfile", "lost.yaml"], "config 'lost.yaml' cannot be read"),
         (["--config", "suite"], "config cannot be read"),
         (["--config", "suite=papers"], "Did you mean 'paper'"),
     ],

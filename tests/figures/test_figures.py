@@ -3,12 +3,8 @@
 import pytest
 from pypdf import PdfReader
 
-from redescent import store
-from redescent.analysis.tables import METRICS, read_tables, write_tables
+from redescent.analysis.tables import read_tables
 from redescent.figures import draw, general, nqs
-from redescent.planner import make_plan
-from redescent.runs import Record
-from redescent.trainer import evaluation_steps
 
 COMMON = {"width": [2, 8, 32], "seeds": 3}
 MLP = {**COMMON, "task": "classification", "dataset": "simulated_events4", "n_train": 64}
@@ -18,36 +14,9 @@ STUDIES = {
     "hep_fig3_early_stopping": MLP,
     "nqs_small_lattice": {**COMMON, "task": "vmc", "lattice": 2},
     "nqs_3x3": {**COMMON, "task": "vmc"},
+    "nqs_fig1_supervised": {**COMMON, "task": "supervised"},
+    "nqs_explanation": {**COMMON, "task": "supervised", "training": "vmc"},
 }
-
-
-def made_up(run, status):
-    value = 1000 if status == "collapsed" else (1 + run.seed) / run.settings.width
-    row = dict.fromkeys(METRICS[run.settings.task], None if status == "diverged" else value)
-    steps = evaluation_steps(9, run.settings.evaluations)
-    return Record(
-        identity=run.identity,
-        status=status,
-        n_params=run.settings.width**2,
-        train_counts={"vmc": [], "regression": [64]}.get(run.settings.task, [16, 16, 16, 9]),
-        train_seconds=1,
-        metrics=row,
-        curves=[{**row, "step": step, "epoch": step} for step in steps],
-        provenance={},
-    )
-
-
-@pytest.fixture
-def tabulate(bundled_config):
-    def plan_with_tables(study, status=lambda run: "ok", **others):
-        plan = make_plan({**bundled_config, "suites": {"demo": {"s": study, **others}}})
-        for run in (run for job in plan.jobs for run in job.runs):
-            store.write(store.record(run.id), made_up(run, status(run)).model_dump_json())
-        for table in plan.tables.values():
-            write_tables(table)
-        return plan
-
-    return plan_with_tables
 
 
 def text_of(spec):
@@ -135,3 +104,18 @@ def test_studies_that_differ_only_in_width_make_one_curve(tabulate):
     figure = nqs.across_the_transition([read_tables(t.folder) for t in plan.tables.values()])
     (line,) = [line for line in figure.axes[0].lines if "SR" in line.get_label()]
     assert line.get_xydata().tolist() == [[w**2, 2 / w] for w in (2, 8, 32, 64)]
+
+
+def test_the_axis_with_the_most_values_is_drawn_along(tabulate):
+    plan = tabulate({**MLP, "width": [2, 8], "n_train": [64, 128, 256]})
+    figure = general.study_figure([read_tables(plan.tables["s"].folder)])
+    crossed, _, across, alone, *_ = (axes for axes in figure.axes)
+    lines = {line.get_label(): line.get_xydata().tolist() for line in crossed.lines}
+    assert lines == {f"width {w}": [[n, 2 / w] for n in (64, 128, 256)] for w in (2, 8)}
+    assert (across.get_xlabel(), alone.get_xlabel()) == ("Width", "Training set")
+
+
+@pytest.mark.parametrize(("steps", "is_shown"), [(720_000, True), (1000, False)])
+def test_published_values_stand_only_beside_the_same_settings(tabulate, steps, is_shown):
+    plan = tabulate({**STUDIES["nqs_fig1_supervised"], "steps": steps})
+    assert ("Moss et al., published" in text_of(plan.figures["s"])) == is_shown

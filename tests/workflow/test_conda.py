@@ -27,7 +27,7 @@ def test_the_smoke_suite_runs_with_each_framework_in_its_own_environment(tmp_pat
     command = [home / "bin" / "snakemake", "-s", ENVS.parent / "Snakefile", "--cores", "2"]
     command += ["--sdm", "conda", "--conda-prefix", tmp_path / "envs", "--config", "suite=smoke"]
     subprocess.run(command, check=True, env={**os.environ, "PYTHONPATH": ""})
-    assert len(list(Path("results/smoke/figures").glob("*.pdf"))) == 12
+    assert len(list(Path("results/smoke/figures").glob("*.pdf"))) == 14
 
     def frameworks(environment):
         return [name for name in ("jax", "torch") if any(environment.glob(f"lib/*/*/{name}"))]

@@ -113,7 +113,7 @@ def test_results_of_other_settings_are_removed_and_nothing_else(project):
         files = Path("results/mine").rglob("*.*")
         return {p.parent.name if p.suffix == ".csv" else p.name for p in files if p.suffix in kinds}
 
-    kinds = (".csv", ".png", ".txt")
+    kinds = (".csv", ".png", ".txt", ".html")
     project.suite["twin"] = dict(project.study)
     assert project.jobs()["train_network"] == 1
     project.snakemake()
@@ -130,7 +130,7 @@ def test_results_of_other_settings_are_removed_and_nothing_else(project):
     # A workflow that runs beside the dry run would miss it.
     assert Path("results/mine/suite.json").exists()
     project.snakemake()
-    assert standing() == {"my study", "my study.png", "notes.txt"}
+    assert standing() == {"my study", "my study.png", "notes.txt", "mine", "report.html"}
 
     project.study["epochs"] = 4
     project.snakemake("data")
@@ -194,7 +194,7 @@ def test_planning_is_light_and_offline(project):
     assert project.jobs()["train_network"] > 50
     project.config["suite"] = "paper"
     jobs = project.jobs()
-    assert (jobs["train_network"], jobs["shard"]) == (1570, 16)
+    assert (jobs["train_network"], jobs["shard"]) == (1964, 16)
     project.environment["FORBIDDEN_IMPORTS"] = "pydantic"
     assert "Forbidden: import" in project.snakemake("--dry-run", succeeds=False)
 

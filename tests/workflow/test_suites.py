@@ -7,6 +7,7 @@ RESULTS = [
     "hep_fig1_jet_pt",
     "hep_fig2_class_prior",
     "hep_fig3_early_stopping",
+    "nqs_fig1_supervised",
     "nqs_small_lattice",
     "nqs_3x3",
 ]
@@ -36,6 +37,12 @@ def test_the_smoke_suite_ends_in_figures_that_say_what_they_show(project, bundle
         last = curves.groupby("run", sort=False).last().reset_index()
         shared = [column for column in last if column in runs]
         pd.testing.assert_frame_equal(last[shared], runs[shared])
+    assert set(pd.read_csv("results/smoke/claims.csv").finding) == {"not_tested"}
+
+    project.snakemake("--report", "snakemake.html")
+    page = Path("snakemake.html").read_text()
+    assert "claims.csv" in page
+    assert "after Moss et al." in page
 
 
 def test_atlas_events_show_a_peak_by_width(project, sample_file):

@@ -15,17 +15,18 @@ FLOOR = 1e-12
 MAX_PLACES = 2000
 
 
-def _curve(rows: pd.DataFrame, x: str, y: str, seed: str, minimum_effect: float) -> dict[str, Any]:
-    if not (twice := rows[rows.duplicated([seed, x])]).empty:
-        which, where = twice[seed].iloc[0], twice[x].iloc[0]
-        alike = rows[(rows[seed] == which) & (rows[x] == where)]
-        raise InputError(
-            f"{len(alike)} rows have {seed} {which} and {x} {where:g}. "
-            "Name the columns that tell them apart with --by."
-        )
-    if rows[x].nunique() > MAX_PLACES:
-        raise InputError(f"{x!r} has more than {MAX_PLACES:,} values. Keep fewer.")
-    values = rows.pivot(index=seed, columns=x, values=y).clip(lower=FLOOR)
+def by_seed(rows: pd.DataFrame, x: str, y: str, seed: str = "seed") -> pd.DataFrame:
+    """A row per seed and a column per `x`. A `y` that is not finite, or of a failed run, is NaN."""
+    usable = rows[y].abs() < math.inf
+    if "status" in rows:
+        usable &= ~rows["status"].isin(["diverged", "collapsed"])
+    values = rows.assign(**{y: rows[y].where(usable)}).pivot(index=seed, columns=x, values=y)
+    if (values < 0).any(axis=None):
+        raise InputError(f"{y!r} has negative values. Heights are ratios: give a loss or an error.")
+    return values.clip(lower=FLOOR)
+
+
+def verdict_on(values: pd.DataFrame, minimum_effect: float) -> dict[str, Any]:
     found = find_peak(values.to_numpy(float), minimum_effect)
     before, peak, after = values.columns[list(found.places)] if found.places else [math.nan] * 3
     return {
@@ -43,6 +44,18 @@ def _curve(rows: pd.DataFrame, x: str, y: str, seed: str, minimum_effect: float)
     }
 
 
+def _check(rows: pd.DataFrame, x: str, seed: str) -> None:
+    if not (twice := rows[rows.duplicated([seed, x])]).empty:
+        which, where = twice[seed].iloc[0], twice[x].iloc[0]
+        alike = rows[(rows[seed] == which) & (rows[x] == where)]
+        raise InputError(
+            f"{len(alike)} rows have {seed} {which} and {x} {where:g}. "
+            "Name the columns that tell them apart with --by."
+        )
+    if rows[x].nunique() > MAX_PLACES:
+        raise InputError(f"{x!r} has more than {MAX_PLACES:,} values. Keep fewer.")
+
+
 def descent(
     table: pd.DataFrame,
     x: str,
@@ -51,16 +64,11 @@ def descent(
     by: Sequence[str] = (),
     minimum_effect: float = MINIMUM_EFFECT,
 ) -> pd.DataFrame:
-    """A row for each group. A `y` that is not finite, or of a run that failed, is missing."""
-    usable = table[y].abs() < math.inf
-    if "status" in table:
-        usable &= ~table["status"].isin(["diverged", "collapsed"])
-    table = table.assign(**{y: table[y].where(usable)})
-    if (table[y] < 0).any():
-        raise InputError(f"{y!r} has negative values. Heights are ratios: give a loss or an error.")
+    """A row for each group."""
     groups = table.groupby(list(by), sort=False, dropna=False) if by else [((), table)]
     keys, findings = [], []
     for key, rows in groups:
+        _check(rows, x, seed)
         keys.append(dict(zip(by, key, strict=True)))
-        findings.append(_curve(rows, x, y, seed, minimum_effect))
+        findings.append(verdict_on(by_seed(rows, x, y, seed), minimum_effect))
     return pd.concat([pd.DataFrame(keys), pd.DataFrame(findings)], axis=1)

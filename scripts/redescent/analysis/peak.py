@@ -13,7 +13,7 @@ from redescent.catalogue import MINIMUM_EFFECT
 # Skewed noise more than doubles a t-test's false alarms, which must stay below 5%.
 PEAK_LEVEL = 0.01
 CONFIDENCE = 0.95
-MIN_SEEDS = 3
+MIN_SEEDS = MIN_PLACES = 3
 CHOOSING_SHARE = 0.3
 
 Floats = NDArray[np.float64]
@@ -39,7 +39,7 @@ def _means(values: Floats) -> Floats:
         return np.asarray(np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
 
 
-def _paired(rises: Floats) -> tuple[Floats, Floats, Floats]:
+def paired(rises: Floats) -> tuple[Floats, Floats, Floats]:
     """For each column: the mean, the half width of its interval, and the p-value of no rise."""
     mean, freedom = _means(rises), np.isfinite(rises).sum(axis=0) - 1
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -47,6 +47,11 @@ def _paired(rises: Floats) -> tuple[Floats, Floats, Floats]:
         margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * error
         p_value = stdtr(freedom, -mean / error)
     return mean, np.where(freedom > 0, margin, np.inf), np.nan_to_num(p_value, nan=1)
+
+
+def n_choosing(n_seeds: int) -> int:
+    """Seeds that chose a place would confirm their own noise, so the others judge it."""
+    return round(CHOOSING_SHARE * n_seeds)
 
 
 def _candidate(curve: Floats) -> tuple[int, int, int] | None:
@@ -67,7 +72,7 @@ def _upper_bound(logs: Floats) -> float:
     """
     bounds = []
     for peak in range(1, logs.shape[1] - 1):
-        mean, margin, _ = _paired(logs[:, [peak]] - logs)
+        mean, margin, _ = paired(logs[:, [peak]] - logs)
         rises = np.nan_to_num(mean) + margin
         bounds.append(min(rises[:peak].max(), rises[peak + 1 :].max()))
     return float(max(0, *bounds))
@@ -76,19 +81,17 @@ def _upper_bound(logs: Floats) -> float:
 def find_peak(values: Floats, minimum_effect: float = MINIMUM_EFFECT) -> Finding:
     """`values` are positive or NaN, with a row per seed and a column per place along the curve."""
     n_seeds, n_places = values.shape
-    if n_seeds < MIN_SEEDS or n_places < 3:
+    if n_seeds < MIN_SEEDS or n_places < MIN_PLACES:
         return Finding("inconclusive")
     logs, least = np.log(values), math.log1p(minimum_effect)
     bound = _upper_bound(logs)
     verdict: Verdict = "no_peak" if bound <= least else "inconclusive"
 
-    # Seeds that chose a place would confirm their own noise, so the others judge it.
-    n_choosing = round(CHOOSING_SHARE * n_seeds)
-    if (places := _candidate(_means(logs[:n_choosing]))) is None:
+    choosing, judging = np.split(logs, [n_choosing(n_seeds)])
+    if (places := _candidate(_means(choosing))) is None:
         return Finding(verdict, float(np.exp(bound)))
     before, peak, after = places
-    judging = logs[n_choosing:]
-    rises, margins, p_values = _paired(judging[:, [peak]] - judging[:, [before, after]])
+    rises, margins, p_values = paired(judging[:, [peak]] - judging[:, [before, after]])
     if p_values.max() < PEAK_LEVEL and rises.min() >= least and verdict != "no_peak":
         verdict = "peak"
     with np.errstate(over="ignore"):

@@ -73,7 +73,9 @@ def aggregate(study: TableSpec) -> Tables:
     runs, curves = [], []
     for run_id in study.runs:
         record = read_record(run_id)
-        settings, seed = record.identity["settings"], record.identity["seed"]
+        # No noise is left out of a run's identity, but is a place on a curve.
+        settings = {"label_noise": 0.0, **record.identity["settings"]}
+        seed = record.identity["seed"]
         outcome = {"seed": seed, "n_params": record.n_params, "status": record.status}
         runs.append(
             {
@@ -94,16 +96,22 @@ def aggregate(study: TableSpec) -> Tables:
     return Tables(study, *(pd.DataFrame(rows).assign(**mark) for rows in (runs, curves)))
 
 
+def write_csv(table: pd.DataFrame, path: Path, digits: int | None = None) -> None:
+    with store.replacing(path) as scratch:
+        table.to_csv(scratch, index=False, float_format=f"%.{digits}g" if digits else None)
+
+
 def write_tables(study: TableSpec) -> None:
     tables = aggregate(study)
     for path, table in zip(study.files, (tables.runs, tables.curves), strict=True):
-        with store.replacing(path) as scratch:
-            table.to_csv(scratch, index=False)
+        write_csv(table, path)
     store.write(study.copy_path, study.text)
     counts = tables.runs["status"].value_counts()
     print(f"{study.name}:", ", ".join(f"{n} {status}" for status, n in counts.items()))
 
 
-def read_tables(folder: Path) -> Tables:
+def read_tables(folder: Path | str) -> Tables:
+    """Of one study, as in results/demo/tables/jet_pt."""
+    folder = Path(folder)
     runs, curves = (pd.read_csv(folder / name, dtype={"run": str}) for name in TABLE_FILES)
     return Tables(TableSpec.read(folder / STUDY_FILE), runs, curves)

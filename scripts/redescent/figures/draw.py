@@ -1,20 +1,28 @@
 """Draws a figure by its name, from the tables alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from redescent import store
+from redescent.analysis.reference import reference_suites
+from redescent.analysis.report import write_page
 from redescent.analysis.tables import Tables, read_tables
-from redescent.figures import general, hep, nqs, schematics, style
+from redescent.catalogue import figure_members
+from redescent.figures import fitting, general, hep, nqs, schematics, style
 from redescent.figures.footer import add_footer, footer_text
-from redescent.specs import FigureSpec
+from redescent.specs import FIGURE_FORMATS, FigureSpec
 
 FIGURES: dict[str, Callable[[Sequence[Tables]], Figure]] = {
     "hep_fig1_jet_pt": hep.jet_pt,
     "hep_fig2_class_prior": hep.class_prior,
     "hep_fig3_early_stopping": hep.early_stopping,
+    "nqs_fig1_supervised": fitting.supervised,
+    "nqs_explanation": fitting.explanation,
     "nqs_fig2_plaquette": schematics.plaquette,
     "nqs_fig3_network": schematics.network,
     "nqs_small_lattice": nqs.small_lattice,
@@ -22,15 +30,40 @@ FIGURES: dict[str, Callable[[Sequence[Tables]], Figure]] = {
 }
 
 
+def draw(*studies: Tables, name: str = "", suite: str = "", rc: Mapping[Any, Any] = {}) -> Figure:
+    """The document's figure of this name, or else that of the one study. `rc` is Matplotlib's."""
+    with mpl.rc_context({**style.RC, **rc}):
+        figure = FIGURES.get(name, general.study_figure)(studies)
+        suite = suite or studies[0].study.suite
+        colour = style.VERMILION if suite.endswith(store.PARTIAL) else style.GREY
+        add_footer(figure, footer_text(suite, studies), colour)
+    return figure
+
+
+def _save(suite: str, name: str, studies: Sequence[Tables], folder: Path) -> None:
+    figure = draw(*studies, name=name, suite=suite)
+    metadata = {"Title": name, "Subject": footer_text(suite, studies)}
+    with mpl.rc_context(style.RC):
+        # Laying the panels out takes longer than drawing them, so it is done once.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
+        box = figure.get_tightbbox().padded(style.RC["savefig.pad_inches"])
+        for suffix in FIGURE_FORMATS:
+            with store.replacing(folder / f"{name}.{suffix}") as scratch:
+                figure.savefig(scratch, format=suffix, metadata=metadata, bbox_inches=box)
+
+
 def write_figure(spec: FigureSpec) -> None:
     studies = [read_tables(store.tables(spec.suite, study)) for study in spec.tables]
-    caption = footer_text(spec.suite, studies)
-    with mpl.rc_context(style.RC):
-        figure = FIGURES.get(spec.name, general.study_figure)(studies)
-        is_partial = spec.suite.endswith(store.PARTIAL)
-        add_footer(figure, caption, style.VERMILION if is_partial else style.GREY)
-        for path in spec.files:
-            with store.replacing(path) as scratch:
-                metadata = {"Title": spec.name, "Subject": caption}
-                figure.savefig(scratch, format=path.suffix[1:], metadata=metadata)
+    _save(spec.suite, spec.name, studies, spec.folder)
     store.write(spec.copy_path, spec.text)
+
+
+def redraw_reference(root: Path) -> None:
+    for suite in reference_suites(root):
+        folder = store.REDRAWN / suite.name
+        figures = figure_members({name: s.standing.figure for name, s in suite.studies.items()})
+        for name, members in figures.items():
+            studies = [suite.studies[member].tables for member in members]
+            _save(suite.name, name, studies, folder / "figures")
+        write_page(suite, figures, folder)

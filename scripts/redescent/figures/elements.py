@@ -1,7 +1,7 @@
 """What many panels share: curves with their spread, failed runs, and axes."""
 
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from redescent.analysis.summary import enough_seeds, healthy, interpolation_threshold, spread
-from redescent.figures.style import GREY, LABELS
+from redescent.figures.style import GREY, LABELS, describe
 
 # Errors reach the level of rounding, and even zero, which a logarithmic axis cannot show.
 FLOOR = 1e-15
@@ -34,7 +34,7 @@ def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
     if not alone.empty:
         axes.vlines(alone.index, alone["low"], alone["high"], linewidth=5, **shade)
         axes.plot(alone.index, alone["median"], "o", color=line.get_color())
-    if len(summary) == 1:
+    if len(summary) == 1 and x != "label_noise":
         axes.update_datalim([(summary.index[0] * factor, 1) for factor in (0.5, 2)], updatey=False)
     axes.set(xlabel=LABELS[x], ylabel=axes.get_ylabel() or LABELS.get(y, y))
 
@@ -66,23 +66,30 @@ def by_size(axes: Axes, runs: pd.DataFrame, x: str, y: str, color: Any, **style:
         axes.plot([], [], "+", color=GREY, markersize=4.5, label="run where most seeds failed")
 
 
-def by_time(axes: Axes, curves: pd.DataFrame, x: str, y: str, widths: Sequence[int]) -> None:
-    """One curve over training for each of these widths."""
+def shades(setting: str, values: Sequence[float]) -> Iterator[tuple[float, Any, str]]:
+    """Each value with its colour and its label."""
+    colours = colormaps["viridis"](np.linspace(0, 0.85, len(values)))
+    return zip(values, colours, (describe(setting, value) for value in values), strict=True)
+
+
+def by_time(
+    axes: Axes, curves: pd.DataFrame, x: str, y: str, values: Sequence[float], of: str = "width"
+) -> None:
+    """One curve over training for each of these values of a setting."""
     axes.set_xscale("log")
-    shades = colormaps["viridis"](np.linspace(0, 0.85, len(widths)))
-    for width, colour in zip(widths, shades, strict=True):
-        band(axes, curves[curves["width"] == width], x, y, color=colour, label=f"width {width}")
-        failed = curves[(curves["width"] == width) & (curves["status"] != "ok")]
-        for _, run in failed.groupby("run"):
+    for value, colour, label in shades(of, values):
+        rows = curves[curves[of] == value]
+        band(axes, rows, x, y, color=colour, label=label)
+        for _, run in rows[rows["status"] != "ok"].groupby("run"):
             # As a bare artist, a failed run does not stretch the axes.
             axes.add_artist(Line2D(run[x], run[y], color=colour, linewidth=0.5, linestyle=":"))
-    if (curves["width"].isin(widths) & (curves["status"] != "ok")).any():
+    if (curves[of].isin(values) & (curves["status"] != "ok")).any():
         axes.plot([], [], ":", color=GREY, linewidth=0.5, label="failed runs")
 
 
-def some_widths(runs: pd.DataFrame, n: int) -> list[int]:
-    widths = sorted(runs["width"].unique())
-    return [widths[i] for i in sorted({round(i) for i in np.linspace(len(widths) - 1, 0, n)})]
+def some_values(runs: pd.DataFrame, setting: str, n: int) -> list[float]:
+    values = sorted(runs[setting].unique())
+    return [values[i] for i in sorted({round(i) for i in np.linspace(len(values) - 1, 0, n)})]
 
 
 def _count(n: float) -> str:
@@ -92,19 +99,23 @@ def _count(n: float) -> str:
     return f"{n:.0f}"
 
 
-def width_axis(axes: Axes, runs: pd.DataFrame, parameters: bool = True) -> None:
-    """Widths below, and the parameters that they have above."""
-    sizes = runs.groupby("width")["n_params"].first()
+def setting_axis(
+    axes: Axes, runs: pd.DataFrame, x: str = "width", parameters: bool = True, n_ticks: int = 8
+) -> None:
+    """Ticks at the values that were run. Above widths stand the parameters that they have."""
+    if x == "label_noise":
+        return
+    sizes = runs.groupby(x)["n_params"].first()
     position = np.log(sizes.index.to_numpy(float))
     shown = [len(sizes) - 1]
     for i in reversed(range(len(sizes) - 1)):
-        if position[shown[0]] - position[i] > np.ptp(position) / 8.5:
+        if position[shown[0]] - position[i] > np.ptp(position) / (n_ticks + 0.5):
             shown.insert(0, i)
     sizes = sizes.iloc[shown]
-    axes.set(xscale="log", xlabel=LABELS["width"])
-    axes.set_xticks(sizes.index, map(str, sizes.index))
+    axes.set(xscale="log", xlabel=LABELS[x])
+    axes.set_xticks(sizes.index, map(str if x == "width" else _count, sizes.index))
     axes.xaxis.set_minor_locator(ticker.NullLocator())
-    if parameters:
+    if parameters and x == "width":
         top = axes.secondary_xaxis("top")
         top.set_xticks(sizes.index, map(_count, sizes), fontsize=7)
         top.xaxis.set_minor_locator(ticker.NullLocator())

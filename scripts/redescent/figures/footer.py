@@ -12,7 +12,7 @@ from redescent.figures.style import literal
 
 
 def _shortfalls(tables: Tables) -> Iterator[str]:
-    if "n_train_used" not in tables.runs:
+    if "n_train" not in tables.runs:
         return
     for _, run in tables.runs.query("n_train_used < n_train").iterrows():
         had = f"The data hold {run.n_train_used:,} of the {run.n_train:,} asked for training"

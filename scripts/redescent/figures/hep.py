@@ -48,13 +48,19 @@ def _heat_map(axes: Axes, runs: pd.DataFrame, curves: pd.DataFrame, y: str) -> N
         label = f"training loss falls below {INTERPOLATION_LIMIT}"
         axes.plot([], [], "o", color=GREY, fillstyle="none", markeredgewidth=0.5, label=label)
     axes.set(yscale="log", ylabel=LABELS["epoch"])
-    elements.width_axis(axes, runs)
+    elements.setting_axis(axes, runs)
 
 
-def losses_by_width(axes: Axes, runs: pd.DataFrame) -> None:
+def _finish(axes: Axes, runs: pd.DataFrame, x: str) -> None:
+    if x == "width":
+        elements.threshold(axes, runs)
+    elements.setting_axis(axes, runs, x)
+
+
+def losses_along(axes: Axes, runs: pd.DataFrame, x: str = "width") -> None:
     """The test loss at the end and when stopped early, beside what a referee would compare."""
     axes.set_yscale("log")
-    elements.by_size(axes, runs, "width", "test_loss", VERMILION, label="last epoch")
+    elements.by_size(axes, runs, x, "test_loss", VERMILION, label="last epoch")
     curves = [
         ("early_stopped_test_loss", BLUE, "-", "stopped early on validation data"),
         ("best_test_loss", GREEN, "--", "stopped early on test data"),
@@ -62,31 +68,31 @@ def losses_by_width(axes: Axes, runs: pd.DataFrame) -> None:
     ]
     for y, colour, line, label in curves:
         if y in runs:
-            elements.band(axes, runs, "width", y, color=colour, linestyle=line, label=label)
+            elements.band(axes, runs, x, y, color=colour, linestyle=line, label=label)
     if "baseline_test_loss" in runs and not healthy(runs).empty:
-        baseline = healthy(runs)["baseline_test_loss"].median()
+        baseline = healthy(runs).groupby(x)["baseline_test_loss"].median()
         label = r"four-parameter fit to the tracks’ $\Sigma\,p_\mathrm{T}$"
-        axes.axhline(baseline, color="black", linestyle="-.", linewidth=0.8, label=label)
-    elements.threshold(axes, runs)
-    elements.width_axis(axes, runs)
+        axes.plot(baseline, color="black", linestyle="-.", linewidth=0.8, label=label)
+    _finish(axes, runs, x)
     elements.plain_ticks(axes)
 
 
-def errors_by_width(axes: Axes, runs: pd.DataFrame) -> None:
-    elements.by_size(axes, runs, "width", "test_error", VERMILION)
-    elements.threshold(axes, runs)
-    elements.width_axis(axes, runs)
+def errors_along(axes: Axes, runs: pd.DataFrame, x: str) -> None:
+    elements.by_size(axes, runs, x, "test_error", VERMILION)
+    _finish(axes, runs, x)
 
 
-def loss_by_epoch(axes: Axes, curves: pd.DataFrame, widths: Sequence[int], y: str) -> None:
+def loss_by_epoch(
+    axes: Axes, curves: pd.DataFrame, values: Sequence[float], y: str, of: str = "width"
+) -> None:
     axes.set_yscale("log")
-    elements.by_time(axes, curves, "epoch", y, widths)
+    elements.by_time(axes, curves, "epoch", y, values, of)
     elements.plain_ticks(axes)
 
 
 def _slices(axes: Axes, runs: pd.DataFrame, curves: pd.DataFrame) -> None:
     """The test loss of the wider networks, framed on the later epochs, where a peak would be."""
-    widths = elements.some_widths(runs, 4)[-3:]
+    widths = elements.some_values(runs, "width", 4)[-3:]
     loss_by_epoch(axes, curves, widths, "test_loss")
     medians = _medians(curves, "test_loss")[widths]
     later = medians[medians.index >= np.sqrt(medians.index.max())].max(axis=None)
@@ -124,7 +130,7 @@ def jet_pt(studies: Sequence[Tables]) -> Figure:
         _heat_map(train, runs, curves, "train_loss")
         _heat_map(test, runs, curves, "test_loss")
         _slices(by_epoch, runs, curves)
-        losses_by_width(by_width, runs)
+        losses_along(by_width, runs)
         for j, text in enumerate([name, "Test", "Epoch-wise", "Model-wise"]):
             elements.title(grid.flat[4 * i + j], 4 * i + j, text)
     elements.legend(figure, [*grid[::2, 0], *grid[1::2, 1]], ncols=3)
@@ -137,7 +143,7 @@ def class_prior(studies: Sequence[Tables]) -> Figure:
     for i, (name, runs, all_curves) in enumerate(shown):
         loss, error = grid[:, i]
         curves = _from_epoch(0.1, all_curves)
-        widths = elements.some_widths(runs, 5)
+        widths = elements.some_values(runs, "width", 5)
         loss_by_epoch(loss, curves, widths, "test_loss")
         elements.by_time(error, curves, "epoch", "test_error", widths)
         sizes = runs.groupby("width")["n_params"].first()
@@ -156,14 +162,13 @@ def early_stopping(studies: Sequence[Tables]) -> Figure:
     figure, grid = panels(3, len(shown), 2.15, height_ratios=[1.5, 1, 1])
     for i, (name, runs, _) in enumerate(shown):
         losses, stopped, errors = grid[:, i]
-        losses_by_width(losses, runs)
-        stopped.set_ylabel("Early-stopped test loss")
+        losses_along(losses, runs)
         elements.by_size(stopped, runs, "width", "early_stopped_test_loss", BLUE)
         elements.band(stopped, runs, "width", "best_test_loss", color=GREEN, linestyle="--")
         elements.by_size(errors, runs, "width", "test_error", VERMILION)
         for axes in (stopped, errors):
             elements.threshold(axes, runs)
-            elements.width_axis(axes, runs, parameters=False)
+            elements.setting_axis(axes, runs, parameters=False)
         for axes in (losses, stopped):
             axes.set_xlabel("")
         for row, text in enumerate([name, "", ""]):

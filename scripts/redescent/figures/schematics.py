@@ -14,7 +14,7 @@ _CENTRED = {"ha": "center", "va": "center", "fontsize": 10}
 
 
 def plaquette(_: Sequence[Tables]) -> Figure:
-    figure = Figure(figsize=(3.5, 2.9))
+    figure = Figure(figsize=(3.5, 2.9), layout="constrained")
     axes = figure.add_subplot(aspect="equal", xlim=(-0.85, 1.85), ylim=(-0.62, 1.35))
     axes.set_axis_off()
     axes.add_patch(Rectangle((0, 0), 1, 1, color="0.95"))
@@ -38,7 +38,7 @@ def plaquette(_: Sequence[Tables]) -> Figure:
 
 
 def network(_: Sequence[Tables]) -> Figure:
-    figure = Figure(figsize=(4.6, 2.9))
+    figure = Figure(figsize=(4.6, 2.9), layout="constrained")
     axes = figure.add_subplot(xlim=(-0.6, 3.8), ylim=(-4.4, 3.6))
     axes.set_axis_off()
     layers = [np.arange(size)[::-1] - (size - 1) / 2 for size in (4, 6, 6, 1)]

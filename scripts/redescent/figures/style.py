@@ -35,7 +35,6 @@ RC: dict[Any, Any] = {
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "ytick.right": True,
-    "figure.constrained_layout.use": True,
     "savefig.dpi": 220,
     "savefig.bbox": "tight",
     "savefig.pad_inches": 0.06,
@@ -45,22 +44,33 @@ RC: dict[Any, Any] = {
 LABELS = {
     "width": "Width",
     "n_params": "Parameters",
+    "n_train": "Training set",
+    "label_noise": "Label noise",
     "epoch": "Epoch",
     "step": "Step",
     "train_loss": "Training loss",
     "test_loss": "Test loss",
+    "early_stopped_test_loss": "Early-stopped test loss",
     "test_error": "Test error rate",
     "energy": "Energy",
     "relative_error": "Relative energy error",
     "infidelity": "Infidelity",
     "gauss_violation": "Violation of Gauss’s law",
 }
-_VALUES = {"sgd": "gradient descent", "adam": "Adam", "sr": "SR"}
+_VALUES = {
+    "sgd": "gradient descent",
+    "adam": "Adam",
+    "sr": "SR",
+    "top": "top configurations",
+    "fixed_sample": "fixed sample",
+    "fresh_samples": "fresh samples",
+    "vmc": "VMC",
+}
 
 
 def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
     """A figure and its axes, by row and column. `height` is that of one row, in inches."""
-    figure = Figure(figsize=(WIDTH * max(1, columns / 3), rows * height))
+    figure = Figure(figsize=(WIDTH * max(1, columns / 3), rows * height), layout="constrained")
     return figure, np.asarray(figure.subplots(rows, columns, squeeze=False, **options))
 
 
@@ -79,6 +89,8 @@ def describe(setting: str, value: Any) -> str:
             return f"{value}×{value}"
         case "balanced":
             return "balanced" if value else "natural prior"
-        case "network" | "optimizer":
+        case "network" | "optimizer" | "training":
             return _VALUES.get(value, str(value))
-    return f"{setting.replace('_', ' ')} {value}"
+        case "n_train":
+            return f"training set {value:,}"
+    return literal(f"{setting.replace('_', ' ')} {value}")

@@ -1,19 +1,13 @@
-"""Divides studies into sweeps over the width, and names them. Only seeds may be pooled."""
+"""Divides studies into sweeps, and names them as a figure does."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 import pandas as pd
 
+from redescent.analysis.sweeps import Sweep, distinguishing
 from redescent.analysis.tables import Tables
 from redescent.figures.style import describe, literal
-
-
-class Sweep(NamedTuple):
-    name: str
-    runs: pd.DataFrame
-    curves: pd.DataFrame
 
 
 def groups(runs: pd.DataFrame, keys: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -30,14 +24,15 @@ def sweeps(
     studies: Sequence[Tables],
     heading: Callable[[pd.DataFrame], str],
     headed: Sequence[str] = (),
+    along: Sequence[str] = ("width",),
     separator: str = "\n",
 ) -> list[Sweep]:
     """A name is the `heading`, which tells the settings `headed`, then whatever else differs."""
     found = []
     for tables in studies:
-        swept = [key for key in tables.study.swept if key != "width"]
+        swept = [key for key in tables.study.swept if key not in along]
         for _, alike in groups(tables.runs, headed):
-            for rest, runs in groups(alike, [key for key in swept if alike[key].nunique() > 1]):
+            for rest, runs in groups(alike, distinguishing(alike, swept)):
                 name = separator.join(filter(None, [heading(runs), rest]))
                 curves = tables.curves[tables.curves["run"].isin(runs["run"])]
                 found.append((literal(tables.study.name), Sweep(name, runs, curves)))

@@ -31,7 +31,7 @@ def test_the_smoke_suite_gives_what_it_gives_locally(project, start_slurm, bundl
     assert {study: project.outcome(study) for study in studies} == local
     assert Path("results/smoke/figures/nqs_3x3.pdf").exists()
     jobs = slurm.jobs()
-    assert len(jobs) == 10
+    assert len(jobs) == 12
     assert all(job["Comment"].startswith("rule_train_network") for job in jobs)
 
 

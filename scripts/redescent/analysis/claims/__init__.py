@@ -1,0 +1,1 @@
+"""What the two documents say of their results, and what a suite's tables say to that."""

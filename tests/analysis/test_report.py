@@ -1,0 +1,103 @@
+import shutil
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from redescent import bundle, store
+from redescent.analysis.claims.findings import findings
+from redescent.analysis.reference import archive, reference_suites
+from redescent.analysis.report import write_report
+from redescent.errors import InputError
+from redescent.figures.draw import redraw_reference
+
+MLP = {"task": "classification", "dataset": "simulated_events4", "n_train": 64, "seeds": 4}
+MARKUP = "<script>alert(1)</script> & <img src=x>"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.words, self.tags, self.addresses = [], set(), []
+        self.feed(Path(path).read_text("utf-8"))
+        self.text = " ".join(" ".join(self.words).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.words.append(data)
+
+
+@pytest.fixture
+def report(tabulate):
+    def write(study, **others):
+        plan = tabulate(study, **others)
+        for figure in plan.figures.values():
+            store.write(figure.files[1], "a picture")
+        write_report(plan.report)
+        return Page("results/demo/report.html")
+
+    return write
+
+
+def test_the_page_answers_first_and_needs_nothing_else(report):
+    page = report({**MLP, "width": [2, 8, 32], "figure": "hep_fig3_early_stopping"})
+    parts = ["No. In the range", "The documents’ claims", "Figures", "Settings", "abc123"]
+    places = [page.text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert page.addresses == ["data:image/png;base64,YSBwaWN0dXJl"] * 2
+    assert "width 2, 8, 32" in page.text
+    assert "support no claim about ATLAS data" in page.text
+
+
+def test_users_words_stay_text(report, bundled_config):
+    classes = bundled_config["datasets"]["simulated_events4"]["classes"]
+    classes[MARKUP] = classes.pop("W")
+    page = report({**MLP, "width": 2, "note": f"Note {MARKUP}"})
+    assert f"9 {MARKUP}" in page.text
+    assert f"Note {MARKUP}" in page.text
+    assert "script" not in page.tags
+    assert len(page.addresses) == 1
+    assert "claims" not in page.text.removesuffix("claims.csv, beside this page, hold its numbers.")
+
+
+def test_each_swept_axis_gets_its_verdicts(report):
+    report({**MLP, "width": [2, 8, 32], "n_train": [64, 128, 256], "depth": [1, 2]})
+    verdicts = pd.read_csv("results/demo/verdicts.csv")
+    main = verdicts[verdicts.main]
+    assert main.x.value_counts().to_dict() == {"width": 6, "n_train": 6}
+    assert {"n_train 64, depth 2", "width 8, depth 1"} < set(main.curve)
+    assert (verdicts.x == "epoch").sum() == 18
+
+
+def test_archived_studies_add_up_and_are_drawn_without_their_runs(report):
+    with pytest.raises(InputError, match="Run the suite to its end"):
+        archive(Path("results/demo"))
+    gauge = {"task": "vmc", "width": [2, 4, 8], "seeds": 3}
+    report({**MLP, "width": 2}, gauge=gauge)
+    archive(Path("results/demo"))
+    report({**MLP, "width": 3})
+    archive(Path("results/demo"))
+    runs = Path("results/demo/tables/s/runs.csv").read_text()
+    shutil.move(store.REFERENCE, "elsewhere")
+    shutil.rmtree("results")
+
+    assert Path("elsewhere/demo/tables/s/runs.csv").read_text() == runs
+    redraw_reference(Path("elsewhere"))
+    assert {path.name for path in Path("results").rglob("*.pdf")} == {"s.pdf", "gauge.pdf"}
+    assert "abc123" in Page("results/reference_figures/demo/report.html").text
+
+
+def test_the_committed_findings_are_those_of_the_committed_tables():
+    suites = list(reference_suites(bundle.REFERENCE))
+    assert [suite.name for suite in suites] == ["demo", "paper"]
+    for suite in suites:
+        kept, computed = pd.read_csv(bundle.REFERENCE / suite.name / "claims.csv"), findings(suite)
+        assert list(kept.finding) == list(computed.finding)
+        assert list(kept.effect) == pytest.approx(list(computed.effect), rel=1e-5, nan_ok=True)
+        commits = [c for study in suite.studies.values() for c in study.provenance["commit"]]
+        assert not [commit for commit in commits if "dirty" in commit or commit == "unknown"]
+    assert sum(path.stat().st_size for path in bundle.REFERENCE.rglob("*.*")) < 10**7
