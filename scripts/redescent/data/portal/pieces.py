@@ -51,43 +51,34 @@ def unfinished(source: Source, files: Sequence[Entry], access: Access) -> list[E
 
 def _write_piece(source: Source, entry: Entry, path: Location) -> None:
     notes: Notes = {}
-    try:
-        write_blocks(piece_path(source, entry), read_file(source, path, notes), notes)
-    except UnreadableError as error:
-        if path == entry.uri:
-            cause = " ".join(str(error.__cause__).split())[:300]
-            message = f"transport: {entry.uri} cannot be read ({cause}). {xrootd.REMEDY}"
-            raise UnreadableError(message) from error
-        raise InputError(str(error)) from error
+    write_blocks(piece_path(source, entry), read_file(source, path, notes), notes)
 
 
 def extract(source: Source, entry: Entry, access: Access, xrootd_tries: int) -> None:
-    try:
-        _extract(source, entry, access, xrootd_tries)
-    except UnreadableError:
-        raise
-    except InputError as error:
-        raise InputError(f"{error}{_way_out(source, entry)}") from error
-
-
-def _extract(source: Source, entry: Entry, access: Access, xrootd_tries: int) -> None:
     assert source.remote
-    match entry.route(source.remote, access):
-        case "folder":
-            _write_piece(source, entry, folder.verified(source, entry))
-        case "xrootd":
+    route = entry.route(source.remote, access)
 
-            def read_columns() -> None:
-                xrootd.verify(entry)
-                _write_piece(source, entry, entry.uri)
+    def read_columns() -> None:
+        xrootd.verify(entry)
+        _write_piece(source, entry, entry.uri)
 
-            persist(read_columns, xrootd_tries, access)
-        case "https":
-            # One file at a time over all jobs, which spares both the disk and the portal.
-            with FileLock(DOWNLOAD_LOCK):
-                require_disk(still_to_fetch(entry), repr(entry.name))
-                _write_piece(source, entry, https.download(entry, access))
-                _discard(entry)
+    try:
+        match route:
+            case "folder":
+                _write_piece(source, entry, folder.verified(source, entry))
+            case "xrootd":
+                persist(read_columns, xrootd_tries, access)
+            case "https":
+                # One file at a time over all jobs, which spares both the disk and the portal.
+                with FileLock(DOWNLOAD_LOCK):
+                    require_disk(still_to_fetch(entry), repr(entry.name))
+                    _write_piece(source, entry, https.download(entry, access))
+                    _discard(entry)
+    except InputError as error:
+        # On the other routes, a file that cannot be read has passed its checksum.
+        may_pass = route == "xrootd" and isinstance(error, UnreadableError)
+        later = f" {xrootd.REMEDY} Or start again later; finished files are kept."
+        raise InputError(f"{error}{later if may_pass else _way_out(source, entry)}") from error
 
 
 def _discard(entry: Entry) -> None:
@@ -106,12 +97,7 @@ def extracted(source: Source, access: Access, notes: Notes) -> Iterator[Iterator
         left = unfinished(source, files, access)
         for number, entry in enumerate(left, 1 + len(files) - len(left)):
             print(f"{source.files_setting}: file {number} of {len(files)}, {entry.name}")
-            try:
-                extract(source, entry, access, https.FILE_TRIES)
-            except UnreadableError as error:
-                raise InputError(
-                    f"{error} Or start again later; finished files are kept."
-                ) from error
+            extract(source, entry, access, https.FILE_TRIES)
         paths = [piece_path(source, entry) for entry in files]
         yield (block for path in paths for block in stored_blocks(path, notes))
         shutil.rmtree(pieces_folder(source))

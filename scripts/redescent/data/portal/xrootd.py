@@ -28,11 +28,11 @@ def verify(entry: Entry) -> None:
     status, stat = server.stat(entry.path, timeout=TIMEOUT_SECONDS)
     cause = status.message.strip()
     if status.code == _ANSWERED_WITH_AN_ERROR:
-        raise UnreadableError(f"transport: {entry.uri} cannot be opened ({cause}). {REMEDY}")
+        raise UnreadableError(f"transport: {entry.uri} cannot be opened ({cause}).")
     if not status.ok:
         raise UnreadableError(
             f"transport: the XRootD server {entry.server} cannot be reached ({cause}). "
-            f"Some sites block its port, 1094. {REMEDY}"
+            "Some sites block its port, 1094."
         )
     status, answer = server.query(QueryCode.CHECKSUM, entry.path, timeout=TIMEOUT_SECONDS)
     kind, _, value = answer.decode().strip("\0\n ").partition(" ") if status.ok else ("", "", "")
