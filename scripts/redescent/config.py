@@ -14,12 +14,11 @@ from redescent import store
 from redescent.catalogue import FIGURE_TASKS, MINIMUM_EFFECT, SCHEMATICS
 from redescent.datasets import DATASETS, Events, Jets, Names, as_list
 from redescent.errors import InputError, suggest
-from redescent.settings import TASKS, Count, Positive, Settings, Strict
+from redescent.settings import TASKS, Count, Learning, Positive, Regression, Settings, Strict
+from redescent.settings import Device as Device
 
 MAX_RUNS = 200_000
-DATA_KINDS = {"classification": "events", "regression": "jets"}
 
-Device = Literal["auto", "cpu", "cuda"]
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -63,7 +62,7 @@ class Saving(Strict):
     keep_weights: bool = False
 
 
-class _TopLevel(Access, Site, Saving):
+class TopLevel(Access, Site, Saving):
     suite: str
     studies: Names | None = None
     device: Device = "auto"
@@ -151,9 +150,21 @@ def _check_name(name: str, setting: str, reserved: Iterable[str] = ()) -> None:
         raise InputError(f"{setting}: the name {name!r} is taken. Choose another.")
 
 
-def _study(
-    given: dict[str, Any], where: str, datasets: Mapping[str, Events | Jets], max_seeds: int | None
-) -> Study:
+@dataclass(frozen=True)
+class _Sweep:
+    """A study as it is written, which can be counted before it is expanded."""
+
+    where: str
+    task: str
+    layout: Layout
+    values: dict[str, list[Any]]
+
+    @property
+    def n_runs(self) -> int:
+        return self.layout.seeds * math.prod(map(len, self.values.values()))
+
+
+def _sweep(given: dict[str, Any], where: str, max_seeds: int | None) -> _Sweep:
     task = _choose(given.get("task"), TASKS, f"{where}.task", "task")
     layout = _validate(Layout, {k: v for k, v in given.items() if k in Layout.model_fields}, where)
     if max_seeds and max_seeds < layout.seeds:
@@ -162,24 +173,53 @@ def _study(
     for key, values in sweep.items():
         if not values:
             raise InputError(f"{where}.{key}: the list is empty. Add a value.")
-    if (n_runs := layout.seeds * math.prod(map(len, sweep.values()))) > MAX_RUNS:
+    if "model_digest" in sweep:
+        raise InputError(f"{where}.model_digest: this follows from `model`. Remove the setting.")
+    return _Sweep(where, task, layout, sweep)
+
+
+def _dataset(sweep: _Sweep, datasets: Mapping[str, Events | Jets]) -> Events | Jets | None:
+    setting, task = f"{sweep.where}.dataset", sweep.task
+    if not issubclass(TASKS[task], Learning):
+        if sweep.layout.dataset is not None:
+            raise InputError(f"{setting}: {task} reads no data. Remove the setting.")
+        return None
+    dataset = datasets[name := _choose(sweep.layout.dataset, datasets, setting, "data set")]
+    if task == "classification" and dataset.target is not None:
         raise InputError(
-            f"{where}: {n_runs:,} runs are more than the limit of {MAX_RUNS:,}. "
-            "Sweep fewer values, or lower `seeds`."
+            f"{setting}: classification needs a data set of the kind `events` with `classes` or a "
+            f"`label`, and {name!r} has a target to regress. Change `task` or `dataset`."
         )
+    if task == "regression" and dataset.target is None:
+        raise InputError(
+            f"{setting}: regression needs a data set with a `target`, or of the kind `jets`, "
+            f"and {name!r} has classes. Change `task` or `dataset`."
+        )
+    return dataset
+
+
+def _point(given: dict[str, Any], sweep: _Sweep, dataset: Events | Jets | None) -> Settings:
+    if isinstance(dataset, Jets):
+        for key in ("model", "init"):
+            if given.get(key) is not None:
+                raise InputError(
+                    f"{sweep.where}.{key}: this is for flat tables, and jets are for the "
+                    "transformer. Remove the setting."
+                )
+        # Without any of the transformer's settings, a regression would be that of a flat table.
+        given = {**given, "heads": 1} if given.get("heads") is None else given
+    elif sweep.task == "regression":
+        given = Regression.on_events(given)
+    return _validate(TASKS[sweep.task], given, sweep.where, Layout.model_fields)
+
+
+def _study(sweep: _Sweep, datasets: Mapping[str, Events | Jets]) -> Study:
+    where, task, layout = sweep.where, sweep.task, sweep.layout
+    dataset = _dataset(sweep, datasets)
     points = [
-        _validate(TASKS[task], dict(zip(sweep, values, strict=True)), where, Layout.model_fields)
-        for values in itertools.product(*sweep.values())
+        _point(dict(zip(sweep.values, values, strict=True)), sweep, dataset)
+        for values in itertools.product(*sweep.values.values())
     ]
-    if kind := DATA_KINDS.get(task):
-        name = _choose(layout.dataset, datasets, f"{where}.dataset", "data set")
-        if datasets[name].kind != kind:
-            raise InputError(
-                f"{where}.dataset: {task} needs a data set of the kind `{kind}`, and {name!r} is "
-                f"of the kind `{datasets[name].kind}`. Change `task` or `dataset`."
-            )
-    elif layout.dataset is not None:
-        raise InputError(f"{where}.dataset: {task} reads no data. Remove the setting.")
     if layout.figure is not None:
         figures = [figure for figure, drawn in FIGURE_TASKS.items() if drawn == task]
         _choose(layout.figure, figures, f"{where}.figure", f"{task} figure")
@@ -189,7 +229,7 @@ def _study(
 
 def load(config: Mapping[str, Any]) -> Config:
     """The chosen suite of a Snakemake config, or an InputError that names the wrong setting."""
-    top = _validate(_TopLevel, config, "")
+    top = _validate(TopLevel, config, "")
     datasets = {}
     for name, given in top.datasets.items():
         _check_name(name, "datasets")
@@ -200,10 +240,17 @@ def load(config: Mapping[str, Any]) -> Config:
     suite = top.suites[_choose(top.suite, top.suites, "suite", "suite")]
     if not suite:
         raise InputError(f"suites.{top.suite}: the suite is empty. Add a study.")
-    studies = {}
+    sweeps = {}
     for name, given in suite.items():
         _check_name(name, f"suites.{top.suite}", [*FIGURE_TASKS, *SCHEMATICS])
-        studies[name] = _study(given, f"suites.{top.suite}.{name}", datasets, top.max_seeds)
+        sweeps[name] = _sweep(given, f"suites.{top.suite}.{name}", top.max_seeds)
+    if (n_runs := sum(sweep.n_runs for sweep in sweeps.values())) > MAX_RUNS:
+        largest = max(sweeps.values(), key=lambda sweep: sweep.n_runs)
+        raise InputError(
+            f"{largest.where}: its {largest.n_runs:,} runs bring the suite to {n_runs:,}, which is "
+            f"more than the limit of {MAX_RUNS:,}. Sweep fewer values, or lower `seeds`."
+        )
+    studies = {name: _study(sweep, datasets) for name, sweep in sweeps.items()}
     chosen = tuple(_choose(name, studies, "studies", "study") for name in top.studies or studies)
     parts = top.part(Access), top.part(Site), top.part(Saving)
     return Config(

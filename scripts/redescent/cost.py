@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from redescent.settings import (
     Classification,
+    Device,
     Learning,
     RandomFeatures,
     Regression,
@@ -38,6 +39,8 @@ MAX_THREADS = 8
 TRACKS_PER_JET = 8
 # A label column shows its classes only when it is read.
 CLASSES_ASSUMED = 2
+# Planning builds no network, so a user's own is taken for an MLP with autograd's calls.
+DEPTH_ASSUMED = 3
 
 # What the trainers hold to, and the estimates rest on.
 MAX_SUMMED_BITS = 18
@@ -81,20 +84,22 @@ def dense_parameters(*sizes: int) -> int:
 def n_parameters(
     settings: Classification | Regression | Vmc | Supervised, n_inputs: int, n_outputs: int = 1
 ) -> int:
-    width = settings.width
-    if isinstance(settings, Regression):
+    width, depth = settings.width, settings.depth or DEPTH_ASSUMED
+    if isinstance(settings, Regression) and settings.feedforward_ratio:
         attention = dense_parameters(width, 3 * width) + dense_parameters(width, width)
         feedforward = dense_parameters(width, settings.feedforward_ratio * width, width)
-        layers = settings.depth * (attention + feedforward + 4 * width)
+        layers = depth * (attention + feedforward + 4 * width)
         return dense_parameters(n_inputs, width) + layers + dense_parameters(width, width, 1)
-    norms = 2 * width * settings.depth if isinstance(settings, Supervised) else 0
-    return dense_parameters(n_inputs, *[width] * settings.depth, n_outputs) + norms
+    norms = 2 * width * depth if isinstance(settings, Supervised) else 0
+    return dense_parameters(n_inputs, *[width] * depth, n_outputs) + norms
 
 
 def shard_bytes(source: Source) -> int:
     per_row = 4 * len(source.selection.features)
     if source.selection.kind == "jets":
         per_row = TRACKS_PER_JET * per_row + 18
+    else:
+        per_row += 8 * bool(source.selection.target) + 8 * bool(source.selection.group)
     return source.size.n_rows * per_row
 
 
@@ -103,13 +108,15 @@ def _learning(settings: Classification | Regression, data: Data) -> _Work:
     if settings.n_train_is_ceiling:
         # The number of rows is only an estimate, so leave it room.
         settings = settings.model_copy(update={"n_train": min(settings.n_train, 4 * n_rows + 2)})
-    n_features = len(data.sources[0].selection.features)
-    n_params = n_parameters(settings, n_features, max(len(data.sources), CLASSES_ASSUMED))
-    is_jets = isinstance(settings, Regression)
-    rows, layer_widths, calls_per_layer = (TRACKS_PER_JET, 40, 130) if is_jets else (1, 3, 5)
+    n_features, depth = len(data.features), settings.depth or DEPTH_ASSUMED
+    n_outputs = 1 if isinstance(settings, Regression) else max(len(data.sources), CLASSES_ASSUMED)
+    n_params = n_parameters(settings, n_features, n_outputs)
+    rows, layer_widths, calls_per_layer = 1, 3, 60 if settings.model else 5
+    if settings.on_jets:
+        rows, layer_widths, calls_per_layer = TRACKS_PER_JET, 40, 130
     held_out = settings.n_validation + settings.n_test
     scored = min(settings.n_train, MAX_SCORED_TRAIN) + held_out
-    activations = settings.batch_size * settings.depth + SCORING_ROWS
+    activations = settings.batch_size * depth + SCORING_ROWS
     floats = (
         5 * n_params  # weights, gradients, Adam's two moments, and one read from a checkpoint
         + 2.5 * (settings.n_train + held_out) * rows * n_features
@@ -119,7 +126,7 @@ def _learning(settings: Classification | Regression, data: Data) -> _Work:
         n_params=n_params,
         steps=settings.steps,
         flop_per_step=6 * n_params * rows * min(settings.batch_size, settings.n_train),
-        calls_per_step=calls_per_layer * (settings.depth + 1) + 20,
+        calls_per_step=calls_per_layer * (depth + 1) + 20,
         flop_to_evaluate=2 * n_params * rows * scored,
         # Drawing a sample takes six integers for every row of the shards.
         n_bytes=4 * floats + 48 * n_rows,
@@ -200,6 +207,12 @@ def gains_from_gpu(settings: Settings) -> bool:
         return True
     run = estimate(settings, None, gpu=False)
     return run.threads * run.seconds > SHORT_SECONDS
+
+
+def uses_gpu(device: Device, has_gpu: bool, settings: Settings) -> bool:
+    if isinstance(settings, RandomFeatures):
+        return False
+    return device == "cuda" or (device == "auto" and has_gpu and gains_from_gpu(settings))
 
 
 def resources(settings: Settings, data: Data | None, n_seeds: int, gpu: bool) -> Resources:

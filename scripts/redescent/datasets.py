@@ -1,11 +1,11 @@
 """How the config describes a data set."""
 
-import math
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
+from redescent import cuts
 from redescent.settings import Count, Strict
 
 TRACK_FEATURES = ("pt", "qOverP", "deta", "dphi", "d0", "z0SinTheta")
@@ -28,6 +28,12 @@ def _without_nulls(classes: Any) -> Any:
     return {name: files for name, files in classes.items() if files is not None}
 
 
+def _is_a_cut(cut: str) -> str:
+    cuts.parse(cut)
+    return cut
+
+
+Column = Annotated[str, Field(min_length=1)]
 Names = Annotated[
     tuple[str, ...], BeforeValidator(as_list), AfterValidator(_each_once), Field(min_length=1)
 ]
@@ -43,10 +49,9 @@ class EventSelection(Strict):
     tree: str | None = None
     label: str | None = None
     missing: Annotated[tuple[float, ...], BeforeValidator(as_list)] = ()
-
-    @property
-    def allows_empty(self) -> bool:
-        return any(math.isnan(marker) for marker in self.missing)
+    target: Column | None = None
+    group: Column | None = None
+    cut: Annotated[str, AfterValidator(_is_a_cut)] | None = None
 
 
 class JetSelection(Strict):
@@ -75,16 +80,19 @@ class Events(Origin, EventSelection):
     classes: Annotated[dict[str, Names] | None, BeforeValidator(_without_nulls)] = None
     files: Names | None = None
     exclude: dict[str, Names] = Field(default_factory=dict)
+    allow_leaks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
 
     @model_validator(mode="after")
-    def _has_classes(self) -> Self:
-        given = [key for key in ("classes", "files", "label") if getattr(self, key) is not None]
-        if given not in (["classes"], ["files", "label"]):
-            raise ValueError("give either `classes`, or `files` together with `label`")
+    def _has_an_answer(self) -> Self:
+        keys = ("classes", "files", "label", "target")
+        given = [key for key in keys if getattr(self, key) is not None]
+        if given not in (["classes"], ["files", "label"], ["files", "target"]):
+            raise ValueError("give either `classes`, or `files` together with `label` or `target`")
         if self.classes is not None and len(self.classes) < 2:
             raise ValueError("`classes` needs two classes or more")
-        if self.label in self.features:
-            raise ValueError(f"the label {self.label!r} is the answer; remove it from `features`")
+        for key, name in (("label", self.label), ("target", self.target)):
+            if name in self.features:
+                raise ValueError(f"the {key} {name!r} is the answer; remove it from `features`")
         if self.exclude and (self.record is None or self.exclude.keys() - {*(self.classes or ())}):
             raise ValueError("`exclude` lists files of a `record` under the names of `classes`")
         return self

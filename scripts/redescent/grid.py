@@ -1,20 +1,22 @@
 """The runs of each study, and which of them are left."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from redescent import store
 from redescent.config import Config, Study
 from redescent.errors import InputError
 from redescent.runs import Run
+from redescent.settings import Learning
 from redescent.sources import Data, Source, resolve
 from redescent.specs import source_ids
+from redescent.usercode import find_code
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A study with its data found, which is what names its runs."""
+    """A study with its data and its own networks found, which is what names its runs."""
 
     name: str
     study: Study
@@ -33,13 +35,25 @@ class Grid:
 
     @cached_property
     def swept(self) -> tuple[str, ...]:
-        points = [point.model_dump() for point in self.study.points]
+        points = [point.model_dump(exclude={"model_digest"}) for point in self.study.points]
         return tuple(key for key in points[0] if len({point[key] for point in points}) > 1)
 
     def title(self, seeds: Sequence[Run]) -> str:
         """Of runs that differ only in their seed."""
-        point = [f"{key} {getattr(seeds[0].settings, key)}" for key in self.swept]
+        values = {key: getattr(seeds[0].settings, key) for key in self.swept}
+        point = [f"{key} {value}" for key, value in values.items() if value is not None]
         return ", ".join([self.name, *point, "seed " + " ".join(str(run.seed) for run in seeds)])
+
+
+def _with_code(study: Study, setting: str) -> Study:
+    code = cache(lambda model: find_code(model, setting))
+    points = tuple(
+        point.model_copy(update={"model_digest": code(point.model).digest})
+        if isinstance(point, Learning) and point.model
+        else point
+        for point in study.points
+    )
+    return replace(study, points=points)
 
 
 def grids_of(config: Config) -> dict[str, Grid]:
@@ -50,7 +64,8 @@ def grids_of(config: Config) -> dict[str, Grid]:
         if name in config.chosen or store.tables(config.suite, name).exists():
             try:
                 dataset = study.layout.dataset
-                grids[name] = Grid(name, study, None if dataset is None else data(dataset))
+                found = _with_code(study, f"suites.{config.suite}.{name}.model")
+                grids[name] = Grid(name, found, None if dataset is None else data(dataset))
             except InputError:
                 if name in config.chosen:
                     raise

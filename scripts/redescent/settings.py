@@ -3,11 +3,13 @@
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 # Duality with the Ising model in two dimensions, whose critical field is 3.04438.
 CRITICAL_COUPLING = 0.75705125711294
 VMC_LEARNING_RATES = {"sgd": 0.02, "adam": 0.003, "sr": 0.02}
+_MLP = ("depth", "init")
+_TRANSFORMER = ("heads", "feedforward_ratio", "pooling")
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -27,11 +29,23 @@ def _name_coupling(value: Any) -> Any:
     return CRITICAL_COUPLING if value == "critical" else value
 
 
+def _name_model(model: str | None) -> str | None:
+    if model is None or model == "mlp":
+        return None
+    module, _, function = model.partition(":")
+    if module.endswith(".py") or not all(map(str.isidentifier, [*module.split("."), function])):
+        raise ValueError(
+            f"should be `mlp` or `module:function`, as in nets:build for nets.py, not {model!r}"
+        )
+    return model
+
+
 Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=1)]
 Positive = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, allow_inf_nan=False)]
 Fraction = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, lt=1)]
 Share = Annotated[Positive, Field(lt=1)]
 Coupling = Annotated[Positive, BeforeValidator(_name_coupling)]
+Device = Literal["auto", "cpu", "cuda"]
 
 
 class Strict(BaseModel):
@@ -56,10 +70,36 @@ class Learning(Strict):
     # Of matrix products on a GPU. TF32 keeps 10 bits of each factor's mantissa.
     precision: Literal["float32", "tf32"] = "float32"
     evaluations: Count = 60
+    # No noise is None, so that 0 names the same run as leaving it out.
+    label_noise: Annotated[Fraction | None, AfterValidator(lambda noise: noise or None)] = None
+    model: Annotated[str | None, AfterValidator(_name_model)] = None
+    # Of the source of `model`. The planner fills it in.
+    model_digest: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_the_model(cls, given: dict[str, Any]) -> dict[str, Any]:
+        # These belong to the MLP, and must not tell equal runs apart.
+        is_own = given.get("model") not in (None, "mlp")
+        return {**given, **dict.fromkeys(_MLP)} if is_own else given
+
+    def _require(self, keys: tuple[str, ...]) -> None:
+        for key in keys:
+            if getattr(self, key) is None:
+                raise ValueError(f"`{key}` is empty; give it a value, or remove it")
+
+    def n_batches(self, n_rows: int, size: int) -> int:
+        """Batch normalisation fails on one row, so for a `model` it joins the batch before."""
+        joins = self.model is not None and n_rows > size and n_rows % size == 1
+        return -(-n_rows // size) - joins
 
     @property
     def steps_per_epoch(self) -> int:
-        return -(-self.n_train // self.batch_size)
+        return self.n_batches(self.n_train, self.batch_size)
+
+    @property
+    def on_jets(self) -> bool:
+        return False
 
     @property
     def steps(self) -> int:
@@ -67,31 +107,51 @@ class Learning(Strict):
 
 
 class Classification(Learning):
-    """An MLP that tells the classes of events apart."""
+    """An MLP, or the user's own network, that tells the classes of events apart."""
 
     task: Literal["classification"] = "classification"
-    depth: Count = 3
+    depth: Count | None = 3
     balanced: bool = True
-    init: Literal["he", "torch"] = "he"
+    init: Literal["he", "torch"] | None = "he"
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        self._require(() if self.model else _MLP)
+        return self
 
 
 class Regression(Learning):
-    """A transformer that finds a jet's log pT from its tracks."""
+    """A transformer that finds a jet's log pT from its tracks, or an MLP on a flat table."""
 
     task: Literal["regression"] = "regression"
-    depth: Count = 2
-    heads: Count = 1
-    feedforward_ratio: Count = 4
-    pooling: Literal["sum", "mean"] = "sum"
+    depth: Count | None = 2
+    heads: Count | None = 1
+    feedforward_ratio: Count | None = 4
+    pooling: Literal["sum", "mean"] | None = "sum"
     warmup: Fraction = 0.05
+    init: Literal["he", "torch"] | None = None
+
+    @staticmethod
+    def on_events(given: dict[str, Any]) -> dict[str, Any]:
+        """With the MLP's defaults, and nothing of the transformer to tell equal runs apart."""
+        defaults = {key: Classification.model_fields[key].default for key in (*_MLP, "warmup")}
+        return {**defaults, **given, **dict.fromkeys(_TRANSFORMER)}
 
     @model_validator(mode="after")
-    def _heads_share_the_width(self) -> Self:
-        if self.width % self.heads:
+    def _is_complete(self) -> Self:
+        if not self.on_jets:
+            self._require(() if self.model else _MLP)
+            return self
+        self._require(("depth", *_TRANSFORMER))
+        if self.heads and self.width % self.heads:
             raise ValueError(
                 f"`heads` ({self.heads}) must divide `width` ({self.width}); change one of them"
             )
         return self
+
+    @property
+    def on_jets(self) -> bool:
+        return any(getattr(self, key) for key in _TRANSFORMER)
 
 
 class Vmc(Strict):

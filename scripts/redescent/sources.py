@@ -1,5 +1,6 @@
 """The sources that a data set resolves to, one for each shard. Resolving needs no network."""
 
+import glob
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from redescent import published
+from redescent import cuts, published
 from redescent.datasets import Events, EventSelection, Jets, JetSelection
 from redescent.errors import InputError
 from redescent.identity import READER_REVISIONS, digest, file_digest
@@ -46,6 +47,9 @@ class Source(Strict):
 
     def identify(self, content: Any) -> str:
         selection = self.selection.model_dump(mode="json", exclude_none=True)
+        if "cut" in selection:
+            # Its meaning, however it is spelt.
+            selection["cut"] = cuts.parse(selection["cut"]).tree
         return digest([content, selection, READER_REVISIONS[self.selection.kind]])
 
     @property
@@ -79,6 +83,11 @@ class Data(Strict):
     name: str
     credit: str
     sources: tuple[Source, ...]
+    allow_leaks: tuple[str, ...] = ()
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.sources[0].selection.features
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -92,13 +101,20 @@ def locate(file: str) -> Path:
     return Path(os.path.expanduser(file))  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
-def _file(name: str, setting: str) -> File:
-    if not (path := locate(name)).is_file():
-        raise InputError(
-            f"{setting}: there is no file '{path}'. Correct the path, which is relative "
-            f"to the working directory, '{Path.cwd()}'."
-        )
-    return File(path=path, digest=file_digest(path))
+def find_files(name: str, setting: str) -> list[Path]:
+    """The file of this name, or else those that it matches, in the order of their names."""
+    if (path := locate(name)).is_file():
+        return [path]
+    folder = BUNDLED_FOLDER if name.startswith(BUNDLED) else Path()
+    pattern = str(locate(name.removeprefix(BUNDLED)))
+    matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
+    if files := [folder / match for match in sorted(matches) if (folder / match).is_file()]:
+        return files
+    problem = "there is no file" if glob.escape(name) == name else "no file matches"
+    raise InputError(
+        f"{setting}: {problem} '{path}'. Correct the path, which is relative "
+        f"to the working directory, '{Path.cwd()}'."
+    )
 
 
 def _contents(source: Source) -> Iterable[tuple[str, Location]]:
@@ -136,14 +152,16 @@ def resolve(name: str, dataset: Events | Jets) -> Data:
             )
             sources.append(source.model_copy(update={"remote": remote}))
         else:
-            files = tuple(_file(file, source.files_setting) for file in names)
+            paths = [path for file in names for path in find_files(file, source.files_setting)]
+            files = tuple(File(path=path, digest=file_digest(path)) for path in paths)
             sources.append(source.model_copy(update={"files": files}))
     _refuse_repeats(sources)
 
     credit = dataset.credit or f"data set {name}"
-    paths = (file.path.resolve() for source in sources for file in source.files)
-    if any(path.is_relative_to(BUNDLED_FOLDER.resolve()) for path in paths):
+    places = (file.path.resolve() for source in sources for file in source.files)
+    if any(place.is_relative_to(BUNDLED_FOLDER.resolve()) for place in places):
         credit = "simulated data (Pythia 8), not ATLAS data"
     elif n_excluded := sum(map(len, exclude.values())):
         credit += f" without {n_excluded} of its files"
-    return Data(name=name, credit=credit, sources=tuple(sources))
+    allow_leaks = dataset.allow_leaks if dataset.kind == "events" else ()
+    return Data(name=name, credit=credit, sources=tuple(sources), allow_leaks=allow_leaks)

@@ -8,7 +8,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from redescent.data.samples import Events, Jets
-from redescent.hep.train import TEST, EventClassifier, JetRegressor
+from redescent.hep.learner import TEST
+from redescent.hep.train import EventClassifier, JetRegressor
 from redescent.settings import Classification, Regression
 
 META = torch.device("meta")

@@ -97,7 +97,7 @@ def test_no_temperature_gives_a_lower_loss(scale, skill):
 def test_scores_do_not_depend_on_the_blocks_in_which_jets_are_scored(make, monkeypatch):
     settings = Regression(width=4, **SMALL)
     whole = make(settings).evaluate(0)
-    monkeypatch.setattr("redescent.hep.train.SCORING_ROWS", 1)
+    monkeypatch.setattr("redescent.hep.learner.SCORING_ROWS", 1)
     assert make(settings).evaluate(0) == pytest.approx(whole, rel=1e-5)
 
 

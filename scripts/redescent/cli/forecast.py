@@ -7,10 +7,11 @@ from rich.filesize import decimal
 
 from redescent import cost, gpus, published
 from redescent.cli.printing import show, show_table
-from redescent.config import Config
+from redescent.config import Config, Device
 from redescent.data.portal.listing import Entry, entries, saved_listing
 from redescent.data.portal.needs import free_disk, needs
 from redescent.grid import Grid, grids_of, unread_sources
+from redescent.settings import Learning
 from redescent.sources import Source
 
 HEADINGS = ("study", "done", "to do", "parameters", "steps", "CPU h", "H100 h", "longest h", "GB")
@@ -30,9 +31,9 @@ def _hours(seconds: float) -> str:
     return f"{hours:,.0f}" if hours >= 10 or hours == 0 else f"{max(hours, 0.01):.2g}"
 
 
-def _study_rows(grids: Mapping[str, Grid], gpu: bool) -> Iterator[list[str]]:
+def _study_rows(grids: Mapping[str, Grid], device: Device) -> Iterator[list[str]]:
     counted: set[str] = set()
-    totals = [0.0, 0.0]
+    totals, has_gpu = [0.0, 0.0], gpus.present()
     for name, grid in grids.items():
         seconds, longest, peak_mb = [0.0, 0.0], 0.0, 0
         for runs in grid.pending:
@@ -43,16 +44,17 @@ def _study_rows(grids: Mapping[str, Grid], gpu: bool) -> Iterator[list[str]]:
             for on_gpu in (False, True):
                 run = cost.estimate(runs[0].settings, grid.data, on_gpu)
                 seconds[on_gpu] += run.threads * (n_new * run.seconds + start_up)
-                if on_gpu == gpu:
+                if on_gpu == cost.uses_gpu(device, has_gpu, runs[0].settings):
                     longest, peak_mb = max(longest, run.seconds), max(peak_mb, run.mem_mb)
         totals = [total + part for total, part in zip(totals, seconds, strict=True)]
-        sizes = [cost.estimate(point, grid.data, gpu) for point in grid.study.points]
+        sizes = [cost.estimate(point, grid.data, gpu=False) for point in grid.study.points]
+        has_own = any(isinstance(point, Learning) and point.model for point in grid.study.points)
         to_do = sum(map(len, grid.pending))
         yield [
             name,
             str(sum(map(len, grid.runs)) - to_do),
             str(to_do),
-            _span(size.n_params for size in sizes),
+            "?" if has_own else _span(size.n_params for size in sizes),
             _span(size.steps for size in sizes),
             *map(_hours, [*seconds, longest]),
             f"{peak_mb / 1000:.1f}",
@@ -90,16 +92,15 @@ def _data_lines(config: Config, unread: list[Source]) -> Iterator[str]:
 def print_forecast(config: Config) -> None:
     every = grids_of(config)
     grids = {name: every[name] for name in config.chosen}
-    gpu = config.device == "cuda" or (config.device == "auto" and gpus.present())
     show(f"Suite {config.suite}\n")
-    show_table(HEADINGS, _study_rows(grids, gpu))
+    show_table(HEADINGS, _study_rows(grids, config.device))
     show()
     for line in _data_lines(config, unread_sources(g for g in grids.values() if g.pending)):
         show(line)
     show(
         "\nHours are those of the runs to do, on CPU cores or else on H100 cards. `longest h` and "
-        f"`GB` are the time and memory of the largest run on {'an H100' if gpu else 'the CPU'}, "
-        "as `device` chooses. They rest on a count of each run's arithmetic, at "
+        "`GB` are the time and memory of the largest run, on the one that `device` gives it here. "
+        "They rest on a count of each run's arithmetic, with an MLP in place of a `model`, at "
         f"{cost.CPU_THREAD.flops / 1e9:.0f} GFLOP/s a core and {cost.H100.flops / 1e12:.0f} "
         "TFLOP/s a card, and of its calls and memory traffic. That is good to a factor of about "
         "two on a CPU, and has never been compared with a GPU. Steps assume that the data hold all "

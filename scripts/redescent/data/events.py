@@ -1,109 +1,106 @@
-"""Turns the columns of flat tables into checked features and labels."""
+"""Selects the events of flat tables, and gives their features and answers."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from redescent.data.flat import read_blocks
+from redescent import cuts
+from redescent.data import cells, flat
+from redescent.data.cutting import Columns
+from redescent.data.shards import Block, Notes, Rows
 from redescent.datasets import EventSelection
 from redescent.errors import InputError
 from redescent.sources import Location, Source
 
-MAX_CLASSES = 1000
-EMPTY_CELLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "null", "None"])
-_NUMERIC = (
-    pa.types.is_integer,
-    pa.types.is_floating,
-    pa.types.is_decimal,
-    pa.types.is_boolean,
-    pa.types.is_null,
-)
+Values = TypeVar("Values")
 
 
-class BadCell(Exception):
-    def __init__(self, row: int, problem: str) -> None:
-        self.row, self.problem = row, problem
+@dataclass
+class _Survivors:
+    """The rows of a block that are still in, with their numbers in the file."""
+
+    place: str
+    block: flat.Block
+    events: Rows
+    notes: Notes
+
+    def error(self, name: str, cell: cells.BadCell) -> InputError:
+        event = f" event {self.events[cell.row]}," if len(self.events) else ""
+        return InputError(f"{self.place},{event} column {name!r}: {cell.problem}")
+
+    def read(self, name: str, convert: Callable[..., Values], *arguments: Any) -> Values:
+        try:
+            return convert(self.block[name], *arguments)
+        except cells.BadCell as cell:
+            raise self.error(name, cell) from None
+
+    def drop(self, **reasons: NDArray[np.bool_]) -> None:
+        for reason, dropped in reasons.items():
+            self.notes[reason] = self.notes.get(reason, 0) + int(dropped.sum())
+        kept = ~np.any(list(reasons.values()), axis=0)
+        self.block = {name: column.filter(pa.array(kept)) for name, column in self.block.items()}
+        self.events = self.events[kept]
 
 
-def parse_numbers(text: pa.Array) -> pa.Array:
-    text = pc.if_else(pc.is_in(text, EMPTY_CELLS), None, text)
-    try:
-        return text.cast(pa.float64())
-    except pa.ArrowInvalid:
-        for row, cell in enumerate(text):
-            try:
-                cell.cast(pa.float64())
-            except pa.ArrowInvalid:
-                raise BadCell(row, f"{cell.as_py()!r} is not a number. Correct it.") from None
-        raise
+def _apply(cut: cuts.Cut, rows: _Survivors, missing: tuple[float, ...]) -> None:
+    numbers = {name: rows.read(name, cells.exact_doubles) for name in cut.numbers}
+    texts = {name: rows.read(name, cells.texts) for name in cut.texts}
+    passes = Columns(numbers, texts, missing).passes(cut.tree)
+    undecided = np.isnan(passes)
+    for name, values in numbers.items():
+        if not cells.allows_empty(missing) and (empty := undecided & np.isnan(values)).any():
+            problem = (
+                "the cell is empty or NaN, so the cut cannot be decided. "
+                "Correct it, or add .nan to `missing` to leave such events out."
+            )
+            raise rows.error(name, cells.BadCell(int(empty.argmax()), problem))
+    rows.drop(events_that_fail_the_cut=passes == 0, events_missing_a_value_of_the_cut=undecided)
 
 
-def _numbers(column: pa.Array, selection: EventSelection) -> NDArray[np.float32]:
-    """Single precision, with NaN wherever the config says that a value is missing."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        column = parse_numbers(column)
-    elif not any(is_kind(column.type) for is_kind in _NUMERIC):
-        raise BadCell(0, f"{column.type} is not one number per event. Choose another feature.")
-    with np.errstate(over="ignore"):
-        numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        values = np.array(numbers, np.float32)
-        missing = np.isin(values, np.array(selection.missing, np.float32))
-    bad = ~missing & (np.isinf(values) if selection.allows_empty else ~np.isfinite(values))
-    if bad.any():
-        row = int(bad.argmax())
-        if np.isnan(values[row]):
-            found, marker = "the cell is empty or NaN", ".nan"
-        else:
-            found = f"{numbers[row]} is not finite in single precision"
-            marker = ".inf" if values[row] > 0 else "-.inf"
-        raise BadCell(row, f"{found}. Correct it, or add {marker} to `missing`.")
-    values[missing] = np.nan
-    return values
+def _request(source: Source, selection: EventSelection, cut: cuts.Cut | None) -> flat.Request:
+    asked = {
+        "cut": [*cut.numbers, *cut.texts] if cut else [],
+        **{
+            key: [name] for key in ("group", "label", "target") if (name := getattr(selection, key))
+        },
+        "features": selection.features,
+    }
+    return flat.Request(
+        source.setting,
+        wanted={name: f"{source.setting}.{key}" for key, names in asked.items() for name in names},
+        numbers={*selection.features, *asked.get("target", ()), *(cut.numbers if cut else ())},
+        tree=selection.tree,
+        # A grid job that selected no event may have written only its histograms.
+        may_lack_trees=source.remote is not None,
+    )
 
 
-def _labels(column: pa.Array, classes: list[str]) -> NDArray[np.int16]:
-    """Indices into `classes`, which gains the names that are new."""
-    if pa.types.is_nested(column.type):
-        raise BadCell(0, f"{column.type} is not one label per event. Choose another `label`.")
-    # A spreadsheet may write the class 1 as 1.0.
-    names = pc.replace_substring_regex(column.cast(pa.string()), r"^(-?\d+)\.0*$", r"\1")
-    names = pc.fill_null(names, "")
-    for name in pc.unique(names).to_pylist():
-        if name.lower() in ("", "nan"):
-            raise BadCell(pc.index(names, name).as_py(), "the label is empty. Fill it in.")
-        if name not in classes:
-            classes.append(name)
-        if len(classes) > MAX_CLASSES:
-            problem = f"there are more than {MAX_CLASSES} classes. Choose another `label`."
-            raise BadCell(pc.index(names, name).as_py(), problem)
-    return np.asarray(pc.index_in(names, pa.array(classes, pa.string())), np.int16)
-
-
-def read_events(
-    source: Source, path: Location, notes: dict[str, Any]
-) -> Iterator[dict[str, NDArray[Any]]]:
-    """Blocks of a shard. With a label column, `notes` receives the names of the classes."""
+def read_events(source: Source, path: Location, notes: Notes) -> Iterator[Block]:
+    """Blocks of a shard. `notes` counts the events left out, and names a label's classes."""
     selection = source.selection
     assert isinstance(selection, EventSelection)
-    rows_before = 0
-    for block in read_blocks(source, path):
-        columns, arrays = [], {}
-        try:
-            for name in selection.features:
-                columns.append(_numbers(block[name], selection))
-            if selection.label:
-                name = selection.label
-                arrays["label"] = _labels(block[name], notes.setdefault("classes", []))
-        except BadCell as cell:
-            raise InputError(
-                f"{source.setting}: '{path}', event {rows_before + cell.row + 1}, "
-                f"column {name!r}: {cell.problem}"
-            ) from None
-        rows_before += len(columns[0])
-        yield {"features": np.stack(columns).T, **arrays}
+    cut, missing = cuts.parse(selection.cut) if selection.cut else None, selection.missing
+    n_read = 0
+    for block in flat.read_blocks(path, _request(source, selection, cut)):
+        events = n_read + 1 + np.arange(len(block[selection.features[0]]))
+        n_read += len(events)
+        rows, arrays = _Survivors(f"{source.setting}: '{path}'", block, events, notes), Block()
+        if cut:
+            _apply(cut, rows, missing)
+        if selection.target:
+            target = rows.read(selection.target, cells.numbers, missing)
+            rows.drop(events_without_target=np.isnan(target))
+            arrays["target"] = target[~np.isnan(target)]
+        columns = [rows.read(name, cells.numbers, missing) for name in selection.features]
+        arrays["features"] = np.stack(columns, dtype=np.float32).T
+        if selection.label:
+            classes = notes.setdefault("classes", [])
+            arrays["label"] = rows.read(selection.label, cells.labels, classes)
+        if selection.group:
+            arrays["group"] = rows.read(selection.group, cells.groups)
+        if len(rows.events):
+            yield arrays

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from redescent.data import flat
-from redescent.data.events import EMPTY_CELLS
+from redescent.data.cells import BadCell, parse_numbers
 from redescent.data.portal.xrootd import limit_waiting
+from redescent.data.text import Csv
 from redescent.errors import InputError
 from redescent.sources import Location
 
@@ -56,16 +57,17 @@ def _holds_numbers(cells: pa.Array, delimiter: str) -> bool:
     if delimiter != ",":
         cells = pc.replace_substring(cells, ",", ".")
     try:
-        cells.filter(pc.invert(pc.is_in(cells, EMPTY_CELLS))).cast(pa.float64())
-    except pa.ArrowInvalid:
+        parse_numbers(cells)
+    except BadCell:
         return False
     return True
 
 
 def _csv(path: Location) -> Iterator[Table]:
-    names, delimiter, batches = flat.open_csv(path, (), SETTING)
+    table = Csv.open(path, (), SETTING)
+    names, delimiter = table.names, table.delimiter
     n_rows, numeric = 0, set(range(len(names)))
-    for batch in batches:
+    for batch in table.batches():
         n_rows += len(batch)
         numeric = {i for i in numeric if _holds_numbers(batch.column(i), delimiter)}
     columns = tuple((name, "number" if i in numeric else "text") for i, name in enumerate(names))

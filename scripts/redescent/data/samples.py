@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redescent.data.shards import CHUNK_ROWS, Rows, gather
-from redescent.data.splits import Population, populations, sizes_by_class
-from redescent.settings import Classification, Regression
+from redescent.data.splits import Population, allot, populations
+from redescent.errors import InputError
+from redescent.settings import Classification, Learning, Regression
 
 Floats = NDArray[np.float32]
 
@@ -20,6 +21,14 @@ Floats = NDArray[np.float32]
 class Events:
     features: Floats
     labels: Rows
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Events with a number to regress."""
+
+    features: Floats
+    target: Floats
 
 
 @dataclass(frozen=True)
@@ -72,23 +81,64 @@ def _mixed(
     return Events(features, labels)
 
 
+def _noise(settings: Learning, seed: int, n_rows: int, n_choices: int) -> tuple[Rows, Rows]:
+    """The rows that get a wrong answer, and how far round the choices it lies.
+
+    The stream is one of its own, and more noise only adds rows.
+    """
+    if settings.label_noise is None:
+        return np.arange(0), np.arange(0)
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[0]))
+    n_wrong = round(settings.label_noise * n_rows)
+    return rng.permutation(n_rows)[:n_wrong], rng.integers(1, max(2, n_choices), n_rows)[:n_wrong]
+
+
 def draw_events(
     settings: Classification, seed: int, shards: Sequence[Path]
 ) -> tuple[list[Events], int]:
     """The training, validation and test events, and the number of classes."""
     rng = np.random.default_rng(seed)
     classes = populations(shards)
-    sizes = sizes_by_class(settings, classes)
-    drawn = [population.split(n, rng) for population, n in zip(classes, sizes, strict=True)]
+    drawn = [population.split(sizes, rng) for population, sizes in allot(settings, classes)]
     splits = [_mixed(classes, by_class, rng) for by_class in zip(*drawn, strict=True)]
     standardise(*(split.features for split in splits))
+    labels = splits[0].labels
+    rows, shifts = _noise(settings, seed, len(labels), len(classes))
+    labels[rows] = (labels[rows] + shifts) % len(classes)
     return splits, len(classes)
+
+
+def _misplace_targets(settings: Regression, seed: int, target: Floats) -> None:
+    """As with labels, a wrong value is that of another event, so the scale stays."""
+    rows, shifts = _noise(settings, seed, len(target), len(target))
+    target[rows] = target[(rows + shifts) % len(target)]
+
+
+def draw_measurements(
+    settings: Regression, seed: int, shards: Sequence[Path]
+) -> list[Measurements]:
+    """The training, validation and test events of a flat table with a target."""
+    ((population, sizes),) = allot(settings, populations(shards))
+    drawn = population.split(sizes, np.random.default_rng(seed))
+    with h5py.File(population.shard, "r") as shard:
+        features = [gather(shard["features"], rows) for rows in drawn]
+        targets = [gather(shard["target"], rows) for rows in drawn]
+    if np.ptp(targets[0]) == 0:
+        raise InputError(
+            f"target: it is {targets[0][0]:g} in all {sizes.train:,} training events of seed "
+            f"{seed}. Choose a column that varies, or raise `n_train`."
+        )
+    standardise(*features)
+    # In double precision, as a target may vary only in its later digits.
+    standardise(*(target[:, None] for target in targets))
+    targets = [target.astype(np.float32) for target in targets]
+    _misplace_targets(settings, seed, targets[0])
+    return list(map(Measurements, features, targets))
 
 
 def draw_jets(settings: Regression, seed: int, shards: Sequence[Path]) -> list[Jets]:
     """The training, validation and test jets."""
-    (population,) = populations(shards)
-    (sizes,) = sizes_by_class(settings, [population])
+    ((population, sizes),) = allot(settings, populations(shards))
     with h5py.File(population.shard, "r") as shard:
         n_tracks = shard["n_tracks"][:].astype(np.int64)
         starts = np.cumsum(n_tracks) - n_tracks
@@ -103,4 +153,5 @@ def draw_jets(settings: Regression, seed: int, shards: Sequence[Path]) -> list[J
         ]
     standardise(*(split.tracks for split in splits))
     standardise(*(split.target[:, None] for split in splits))
+    _misplace_targets(settings, seed, splits[0].target)
     return splits

@@ -1,18 +1,15 @@
 """Divides the rows of shards into training, validation and test sets that share no event."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
 
-from redescent import store
 from redescent.data.shards import Rows
-from redescent.errors import InputError
 from redescent.settings import Classification, Learning
-from redescent.specs import Demand
 
 
 class Sizes(NamedTuple):
@@ -28,16 +25,20 @@ class Population:
     shard: Path
     label: str | None
     rows: Rows
-    keys: np.typing.NDArray[np.uint64]
+    keys: np.typing.NDArray[np.unsignedinteger[Any]]
+    # The keys are those of a `group` column, which other classes may share.
+    grouped: bool = False
 
     @classmethod
-    def of(cls, shard: Path, label: str | None, rows: Rows, events: Rows) -> "Population":
+    def of(
+        cls, shard: Path, label: str | None, rows: Rows, events: Rows, grouped: bool = False
+    ) -> "Population":
         # The SplitMix64 finaliser is one to one, so only rows of one event share a key.
         keys = events.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
             keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
         order = np.argsort(keys, kind="stable")
-        return cls(shard, label, rows[order], keys[order])
+        return cls(shard, label, rows[order], keys[order], grouped)
 
     def _next_event(self, taken: int) -> int:
         """Where the first event starts that has no row among the first `taken`."""
@@ -51,6 +52,10 @@ class Population:
 
     def needed(self, sizes: Sizes) -> int:
         return self._starts(sizes)[1] + sizes.train
+
+    def capped(self, sizes: Sizes) -> Sizes:
+        left = len(self.rows) - self._starts(sizes)[1]
+        return sizes._replace(train=min(sizes.train, max(1, left)))
 
     def shrunk(self, sizes: Sizes) -> Sizes:
         """A short class gives all that it has, and is equally rare in each of the three sets."""
@@ -86,8 +91,10 @@ def populations(shards: Sequence[Path]) -> list[Population]:
             if "label" in shard:
                 labels, names = shard["label"][:], list(shard.attrs["classes"])
                 classes = {n: np.flatnonzero(labels == names.index(n)) for n in sorted(names)}
+            groups = shard["group"][:] if "group" in shard else None
             for label, rows in classes.items():
-                found.append(Population.of(path, label, rows, np.arange(len(rows))))
+                events = np.arange(len(rows)) if groups is None else groups[rows]
+                found.append(Population.of(path, label, rows, events, groups is not None))
     return found
 
 
@@ -114,32 +121,31 @@ def sizes_by_class(settings: Learning, classes: Sequence[Population]) -> list[Si
     return list(sizes)
 
 
-def check_demand(demand: Demand) -> None:
-    data = demand.data
-    classes = populations([store.shard(source.id) for source in data.sources])
-    kind = data.sources[0].selection.kind
-    if kind == "events" and len(classes) < 2:
-        raise InputError(
-            f"datasets.{data.name}.label: every event has the label {classes[0].label!r}. "
-            "Choose a column with two classes or more."
-        )
-    names = {store.shard(source.id): source.class_name for source in data.sources}
-    for settings in demand.points:
-        assert isinstance(settings, Learning)
-        for population, sizes in zip(classes, sizes_by_class(settings, classes), strict=True):
-            name = population.label or names[population.shard]
-            if 0 in sizes:
-                setting = f"n_{sizes._fields[sizes.index(0)]}"
-                raise InputError(
-                    f"{demand.setting}.{setting}: the class {name!r} would get none of these "
-                    f"{getattr(settings, setting):,} events. Raise `{setting}`."
-                )
-            if (needed := population.needed(sizes)) > len(population.rows):
-                holder = f"the class {name!r} of " if name else ""
-                raise InputError(
-                    f"{demand.setting}.n_train: {holder}the data set {data.name!r} has "
-                    f"{len(population.rows):,} {kind}, and {needed:,} are needed: "
-                    f"{sizes.train:,} to train, {sizes.validation:,} to validate and "
-                    f"{sizes.test:,} to test. Lower `n_train`, `n_validation` or `n_test`, "
-                    f"or add files.{' To remove a class, set it to null.' if name else ''}"
-                )
+def _by_group(classes: Sequence[Population], sizes: Sequence[Sizes]) -> list[Population]:
+    """Gives each group to one set for all classes. A row's key is then that of its set."""
+    test, validation, train = range(3)
+    keys, group = np.unique(np.concatenate([c.keys for c in classes]), return_inverse=True)
+    groups = np.split(group, np.cumsum([len(c.rows) for c in classes])[:-1])
+    sets = np.full(len(keys), train, np.uint8)
+    for held_out, counts in (
+        (test, [n.test for n in sizes]),
+        (validation, [n.validation for n in sizes]),
+    ):
+        for own, count in zip(groups, counts, strict=True):
+            lacking = max(0, count - int(np.sum(sets[own] == held_out)))
+            sets[own[sets[own] == train][:lacking]] = held_out
+    arranged = []
+    for population, own in zip(classes, groups, strict=True):
+        order = np.argsort(sets[own], kind="stable")
+        arranged.append(replace(population, rows=population.rows[order], keys=sets[own][order]))
+    return arranged
+
+
+def allot(settings: Learning, classes: Sequence[Population]) -> list[tuple[Population, Sizes]]:
+    """Each class, ready to be split, with its sizes."""
+    sizes = sizes_by_class(settings, classes)
+    if classes[0].grouped:
+        classes = _by_group(classes, sizes)
+        if settings.n_train_is_ceiling:
+            sizes = list(map(Population.capped, classes, sizes))
+    return list(zip(classes, sizes, strict=True))

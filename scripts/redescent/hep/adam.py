@@ -1,8 +1,9 @@
-"""Adam on one flat vector of parameters, and the schedule of its rate."""
+"""Adam, and the schedule of its rate."""
 
 import math
 
 import torch
+from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from redescent.hep.layers import Parameters
@@ -11,37 +12,74 @@ from redescent.settings import Learning
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 
 
-class Adam:
+def _update(rate: float, *parts: tuple[Tensor, Tensor, Tensor, Tensor, Tensor]) -> None:
     """PyTorch's fused update. The class `torch.optim.Adam` adds a small network's step to it, and
     imports the compiler, which takes longer than a small run."""
+    weights, gradients, means, squares, counts = map(list, zip(*parts, strict=True))
+    adam(
+        weights,
+        gradients,
+        means,
+        squares,
+        max_exp_avg_sqs=[],
+        state_steps=counts,
+        fused=True,
+        amsgrad=False,
+        beta1=BETA_1,
+        beta2=BETA_2,
+        lr=rate,
+        weight_decay=0.0,
+        eps=EPSILON,
+        maximize=False,
+    )
+
+
+def _moments(weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The mean and the mean square of the gradient, and the count of steps."""
+    count = torch.zeros((), device=weights.device)
+    return torch.zeros_like(weights), torch.zeros_like(weights), count
+
+
+class Adam:
+    """On the one vector of a bundled network."""
 
     def __init__(self, parameters: Parameters) -> None:
         self.weights, self.gradient = parameters.values, parameters.gradient
-        self.mean = torch.zeros_like(self.weights)
-        self.square = torch.zeros_like(self.weights)
-        self.count = torch.zeros((), device=self.weights.device)
+        self.mean, self.square, self.count = _moments(self.weights)
+        self.n_params, self.device = len(self.weights), self.weights.device
 
     @property
-    def state(self) -> dict[str, torch.Tensor]:
+    def state(self) -> dict[str, Tensor]:
         return {name: getattr(self, name) for name in ("weights", "mean", "square", "count")}
 
     def update(self, rate: float) -> None:
-        adam(
-            [self.weights],
-            [self.gradient],
-            [self.mean],
-            [self.square],
-            max_exp_avg_sqs=[],
-            state_steps=[self.count],
-            fused=True,
-            amsgrad=False,
-            beta1=BETA_1,
-            beta2=BETA_2,
-            lr=rate,
-            weight_decay=0.0,
-            eps=EPSILON,
-            maximize=False,
-        )
+        _update(rate, (self.weights, self.gradient, self.mean, self.square, self.count))
+
+
+class ModuleAdam:
+    """On a user's network, whose buffers belong to the state too."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self.module = module
+        self.trained = {name: p for name, p in module.named_parameters() if p.requires_grad}
+        self.moments = {name: _moments(weights) for name, weights in self.trained.items()}
+        self.n_params = sum(weights.numel() for weights in self.trained.values())
+        self.device = next(iter(self.trained.values())).device
+
+    @property
+    def state(self) -> dict[str, Tensor]:
+        own = (*self.module.named_parameters(), *self.module.named_buffers())
+        state = {f"model.{name}": tensor.detach() for name, tensor in own}
+        for name, moments in self.moments.items():
+            state |= zip((f"mean.{name}", f"square.{name}", f"count.{name}"), moments, strict=True)
+        return state
+
+    def update(self, rate: float) -> None:
+        used = [
+            (p, p.grad, *self.moments[n]) for n, p in self.trained.items() if p.grad is not None
+        ]
+        with torch.no_grad():
+            _update(rate, *used)
 
 
 def learning_rate(settings: Learning, step: int) -> float:

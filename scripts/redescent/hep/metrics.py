@@ -5,7 +5,8 @@ import math
 import numpy as np
 from torch import Tensor
 
-from redescent.data.samples import Jets
+from redescent.cost import MAX_SCORED_TRAIN
+from redescent.data.samples import Jets, Measurements
 from redescent.runs import Metrics
 
 LOG_TEMPERATURES = (math.log(1e-2), math.log(1e6))
@@ -52,6 +53,18 @@ def baseline_loss(train: Jets, test: Jets) -> float:
 
     coefficients = np.linalg.lstsq(terms(train), train.target)[0]
     return float(np.mean((terms(test) @ coefficients - test.target) ** 2))
+
+
+def linear_loss(train: Measurements, test: Measurements) -> float:
+    """The test loss of a least-squares fit that is linear in the features."""
+
+    def terms(features: np.typing.NDArray[np.float32]) -> np.typing.NDArray[np.float64]:
+        return np.column_stack([np.ones(len(features)), features])
+
+    fitted = slice(MAX_SCORED_TRAIN)
+    # Features that are sums of others are so only to single precision.
+    weights = np.linalg.lstsq(terms(train.features[fitted]), train.target[fitted], rcond=1e-6)[0]
+    return float(np.mean((terms(test.features) @ weights - test.target) ** 2))
 
 
 def early_stopping(curves: list[Metrics]) -> Metrics:

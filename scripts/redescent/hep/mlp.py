@@ -1,4 +1,4 @@
-"""The multilayer perceptron that classifies events.
+"""The multilayer perceptron that classifies events, or regresses a number with its one output.
 
 A narrow network's time goes into calls, not arithmetic. So a step allocates and slices nothing,
 and a row of ones below each layer's inputs lets one product serve weights and bias alike.
@@ -11,11 +11,14 @@ import torch
 from torch import Tensor, nn
 
 from redescent.hep.layers import Block, Parameters, linear
-from redescent.settings import Classification
+from redescent.settings import Classification, Regression
 
 
-def initial_layers(settings: Classification, n_features: int, n_classes: int) -> list[nn.Linear]:
-    sizes = [n_features, *[settings.width] * settings.depth, n_classes]
+def initial_layers(
+    settings: Classification | Regression, n_features: int, n_outputs: int
+) -> list[nn.Linear]:
+    assert settings.depth
+    sizes = [n_features, *[settings.width] * settings.depth, n_outputs]
     layers = [nn.Linear(*pair) for pair in pairwise(sizes)]
     if settings.init == "he":
         # Torch's default shrinks the signal at each layer, until deep narrow networks die.
@@ -36,10 +39,11 @@ class _Stage:
 
 
 class Mlp:
-    """Takes features and one-hot labels with a row per event."""
+    """Takes features and answers, which are one-hot labels or the target, with a row per event."""
 
     def __init__(self, initial: Sequence[nn.Linear], device: torch.device) -> None:
         self.parameters = Parameters(initial, device)
+        self.regresses = initial[-1].out_features == 1
         # By the size of the batch, as an epoch's last may be shorter.
         self._stages: dict[int, list[_Stage]] = {}
 
@@ -51,8 +55,8 @@ class Mlp:
             activations = linear(block, activations)[0].relu_()
         return linear(last, activations)[0]
 
-    def backpropagate(self, features: Tensor, one_hot: Tensor) -> None:
-        """Write the gradient of the mean cross-entropy."""
+    def backpropagate(self, features: Tensor, answers: Tensor) -> None:
+        """Write the gradient of the mean cross-entropy, or of the mean squared error."""
         n_events = features.shape[0]
         if n_events not in self._stages:
             self._stages[n_events] = [_Stage(block, n_events) for block in self.parameters.blocks]
@@ -61,8 +65,11 @@ class Mlp:
         first.inputs.copy_(features.t())
         for stage, above in pairwise(stages):
             torch.mm(stage.matrix, stage.inputs_and_one, out=above.inputs).relu_()
-        probability = torch.mm(last.matrix, last.inputs_and_one).softmax(0)
-        torch.sub(probability, one_hot.t(), out=last.error).div_(n_events)
+        outputs = torch.mm(last.matrix, last.inputs_and_one)
+        if self.regresses:
+            torch.sub(outputs, answers.t(), out=last.error).div_(n_events / 2)
+        else:
+            torch.sub(outputs.softmax(0), answers.t(), out=last.error).div_(n_events)
         for stage, below in pairwise(reversed(stages)):
             torch.mm(stage.inputs_and_one, stage.error_by_event, out=stage.gradient)
             torch.mm(stage.weight, stage.error, out=below.error).mul_(stage.inputs.sign_())

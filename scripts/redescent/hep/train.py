@@ -1,138 +1,92 @@
-"""Trains the MLP on events and the transformer on jets, with the data resident on the device."""
+"""Trains the MLP or a user's network on events, and the transformer on jets.
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+The data are resident on the device.
+"""
+
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from redescent.config import Device
-from redescent.cost import MAX_SCORED_TRAIN, SCORING_ROWS
-from redescent.data.samples import Events, Jets, draw_events, draw_jets
+from redescent.data.samples import (
+    Events,
+    Jets,
+    Measurements,
+    draw_events,
+    draw_jets,
+    draw_measurements,
+)
 from redescent.data.shards import Rows
 from redescent.errors import InputError
 from redescent.hep import metrics, mlp, transformer
-from redescent.hep.adam import Adam, learning_rate
-from redescent.hep.layers import Parameters
+from redescent.hep.learner import SPLITS, TEST, TRAIN, VALIDATION, Learner
+from redescent.hep.own import OwnNetwork
 from redescent.hep.packing import Packing, ResidentJets
 from redescent.runs import Metrics, Status
-from redescent.settings import Classification, Learning, Regression
-from redescent.trainer import Arrays, Summary, final_row
-
-SPLITS = ("train", "validation", "test")
-TRAIN, VALIDATION, TEST = range(3)
-# A network whose outputs vary less than this over the training set is dead.
-DEAD_SPREAD = 1e-4
-
-Batch = TypeVar("Batch")
+from redescent.settings import Classification, Regression
+from redescent.trainer import Summary
 
 
-@contextmanager
-def arithmetic(precision: str) -> Iterator[None]:
-    """Every product, attention's too, is a plain matrix product, so one switch rules them all."""
-    matmul = torch.backends.cuda.matmul
-    before = matmul.fp32_precision
-    matmul.fp32_precision = "tf32" if precision == "tf32" else "ieee"
-    # Adam's moments of a dead unit decay below 1e-38, where some processors are very slow.
-    torch.set_flush_denormal(True)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        matmul.fp32_precision = before
+def _squared_errors(outputs: Sequence[Tensor], targets: Sequence[Tensor]) -> Metrics:
+    return {
+        f"{name}_loss": (output - target[: output.shape[-1]]).square().mean().item()
+        for name, output, target in zip(SPLITS, outputs, targets, strict=True)
+    }
 
 
-class Learner(ABC, Generic[Batch]):
+class EventLearner(Learner[Tensor]):
+    """`counts` has an entry for each output: the events of a class, or all for a target."""
+
     def __init__(
         self,
-        settings: Learning,
+        settings: Classification | Regression,
         seed: int,
-        parameters: Parameters,
-        sizes: Sequence[int],
-        train_counts: list[int],
+        splits: Sequence[Events | Measurements],
+        counts: list[int],
+        device: torch.device,
     ) -> None:
-        # An epoch is one pass over what was drawn, which a ceiling may have cut short.
-        drawn = {f"n_{name}": size for name, size in zip(SPLITS, sizes, strict=True)}
-        settings = settings.model_copy(update=drawn)
-        self.settings, self.seed = settings, seed
-        self.steps, self.train_counts = settings.steps, train_counts
-        self.parameters, self.adam = parameters, Adam(parameters)
-        self.n_params, self.device = len(parameters.values), parameters.values.device
-        on_gpu = self.device.type == "cuda"
-        self.device_name = torch.cuda.get_device_name(self.device) if on_gpu else "cpu"
-        self._epoch: tuple[int, Sequence[Batch]] = (-1, [])
+        features = [torch.from_numpy(split.features) for split in splits]
+        self.network: mlp.Mlp | OwnNetwork
+        if settings.model:
+            self.network = OwnNetwork(settings, seed, features[TRAIN], len(counts), device)
+        else:
+            layers = mlp.initial_layers(settings, features[TRAIN].shape[1], len(counts))
+            self.network = mlp.Mlp(layers, device)
+        super().__init__(settings, seed, self.network.parameters, list(map(len, features)), counts)
+        self.features = [part.to(device) for part in features]
 
-    @abstractmethod
-    def batches(self, split: int, rows: Rows, size: int) -> Sequence[Batch]:
-        """These rows in batches on the device, so that no step needs anything from the host."""
+    def batches(self, split: int, rows: Rows, size: int) -> Sequence[Tensor]:
+        full = [size] * (self.settings.n_batches(len(rows), size) - 1)
+        return torch.split(torch.from_numpy(rows).to(self.device), [*full, len(rows) - sum(full)])
 
-    @abstractmethod
-    def backpropagate(self, batch: Batch) -> None:
-        """Leave the gradient of this training batch's loss in `self.adam.gradient`."""
+    def predict(self, split: int, batch: Tensor) -> Tensor:
+        return self.network.forward(self.features[split].index_select(0, batch))
 
-    @abstractmethod
-    def predict(self, split: int, batch: Batch) -> Tensor:
-        """The network's outputs, with events or jets along the last axis."""
 
-    @abstractmethod
-    def score(self, outputs: list[Tensor]) -> Metrics: ...
+class EventRegressor(EventLearner):
+    def __init__(
+        self, settings: Regression, seed: int, splits: Sequence[Measurements], device: torch.device
+    ) -> None:
+        super().__init__(settings, seed, splits, [len(splits[TRAIN].target)], device)
+        self.targets = [torch.from_numpy(split.target).to(device) for split in splits]
+        self.baseline_loss = metrics.linear_loss(splits[TRAIN], splits[TEST])
 
-    def _batch(self, step: int) -> Batch:
-        epoch, place = divmod(step, self.settings.steps_per_epoch)
-        if epoch != self._epoch[0]:
-            order = np.random.default_rng([self.seed, 1 + epoch]).permutation(self.settings.n_train)
-            self._epoch = epoch, self.batches(TRAIN, order, self.settings.batch_size)
-        return self._epoch[1][place]
+    def backpropagate(self, batch: Tensor) -> None:
+        target = self.targets[TRAIN].index_select(0, batch)[:, None]
+        self.network.backpropagate(self.features[TRAIN].index_select(0, batch), target)
 
-    def advance(self, start: int, stop: int) -> None:
-        with arithmetic(self.settings.precision):
-            for step in range(start, stop):
-                self.backpropagate(self._batch(step))
-                self.adam.update(learning_rate(self.settings, step))
-        if self.device.type == "cuda":
-            torch.cuda.synchronize(self.device)
-
-    @cached_property
-    def _scored(self) -> list[Sequence[Batch]]:
-        settings = self.settings
-        sizes = min(settings.n_train, MAX_SCORED_TRAIN), settings.n_validation, settings.n_test
-        return [self.batches(split, np.arange(n), SCORING_ROWS) for split, n in enumerate(sizes)]
-
-    def _outputs(self, split: int) -> Tensor:
-        with arithmetic(self.settings.precision):
-            blocks = [self.predict(split, batch) for batch in self._scored[split]]
-        return torch.cat(blocks, dim=-1).double()
-
-    def evaluate(self, step: int) -> Metrics:
-        outputs = [self._outputs(split) for split in (TRAIN, VALIDATION, TEST)]
-        return {"epoch": step / self.settings.steps_per_epoch, **self.score(outputs)}
+    def score(self, outputs: list[Tensor]) -> Metrics:
+        return _squared_errors(outputs, self.targets)
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
-        dead = self._outputs(TRAIN).std(dim=-1).max() < DEAD_SPREAD
-        return "collapsed" if dead else "ok", {
-            **final_row(curves),
-            **metrics.early_stopping(curves),
-        }
-
-    def state(self) -> Arrays:
-        return {name: tensor.cpu().numpy() for name, tensor in self.adam.state.items()}
-
-    def restore(self, state: Arrays) -> None:
-        for name, tensor in self.adam.state.items():
-            tensor.copy_(torch.from_numpy(state[name].reshape(tensor.shape)))
-
-    def weights(self) -> Arrays:
-        blocks = enumerate(self.parameters.blocks)
-        return {f"layer_{number}": block.values.cpu().numpy() for number, block in blocks}
+        status, summary = super().summarise(curves)
+        return status, {**summary, "baseline_test_loss": self.baseline_loss}
 
 
-class EventClassifier(Learner[Tensor]):
+class EventClassifier(EventLearner):
     def __init__(
         self,
         settings: Classification,
@@ -141,24 +95,14 @@ class EventClassifier(Learner[Tensor]):
         n_classes: int,
         device: torch.device,
     ) -> None:
-        n_features = splits[TRAIN].features.shape[1]
-        self.network = mlp.Mlp(mlp.initial_layers(settings, n_features, n_classes), device)
-        counts = np.bincount(splits[TRAIN].labels).tolist()
-        sizes = [len(split.labels) for split in splits]
-        super().__init__(settings, seed, self.network.parameters, sizes, counts)
-        self.features = [torch.from_numpy(split.features).to(device) for split in splits]
+        counts = np.bincount(splits[TRAIN].labels, minlength=n_classes).tolist()
+        super().__init__(settings, seed, splits, counts, device)
         self.labels = [torch.from_numpy(split.labels).to(device) for split in splits]
         self.one_hot = torch.eye(n_classes, device=device)
-
-    def batches(self, split: int, rows: Rows, size: int) -> Sequence[Tensor]:
-        return torch.split(torch.from_numpy(rows).to(self.device), size)
 
     def backpropagate(self, batch: Tensor) -> None:
         one_hot = self.one_hot.index_select(0, self.labels[TRAIN].index_select(0, batch))
         self.network.backpropagate(self.features[TRAIN].index_select(0, batch), one_hot)
-
-    def predict(self, split: int, batch: Tensor) -> Tensor:
-        return self.network.forward(self.features[split].index_select(0, batch))
 
     def score(self, outputs: list[Tensor]) -> Metrics:
         row = {}
@@ -200,10 +144,7 @@ class JetRegressor(Learner[Packing]):
         return packed[batch.rows.argsort()]
 
     def score(self, outputs: list[Tensor]) -> Metrics:
-        return {
-            f"{name}_loss": (output - jets.target[: len(output)]).square().mean().item()
-            for name, output, jets in zip(SPLITS, outputs, self.jets, strict=True)
-        }
+        return _squared_errors(outputs, [jets.target for jets in self.jets])
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
         status, summary = super().summarise(curves)
@@ -212,7 +153,7 @@ class JetRegressor(Learner[Packing]):
 
 def learner(
     settings: Classification | Regression, seed: int, shards: Sequence[Path], device: Device
-) -> EventClassifier | JetRegressor:
+) -> EventLearner | JetRegressor:
     on_gpu = device != "cpu" and torch.cuda.is_available()
     if device == "cuda" and not on_gpu:
         raise InputError(
@@ -223,4 +164,6 @@ def learner(
     torch.manual_seed(seed)
     if isinstance(settings, Classification):
         return EventClassifier(settings, seed, *draw_events(settings, seed, shards), target)
-    return JetRegressor(settings, seed, draw_jets(settings, seed, shards), target)
+    if settings.on_jets:
+        return JetRegressor(settings, seed, draw_jets(settings, seed, shards), target)
+    return EventRegressor(settings, seed, draw_measurements(settings, seed, shards), target)

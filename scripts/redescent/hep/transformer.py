@@ -22,6 +22,8 @@ BLOCKS_PER_LAYER = 6
 
 def initial_layers(settings: Regression, n_features: int) -> list[nn.Linear | nn.LayerNorm]:
     """The embedding, the encoder layers and the head, drawn as torch.nn draws them."""
+    assert settings.depth
+    assert settings.feedforward_ratio
     width, hidden = settings.width, settings.feedforward_ratio * settings.width
     layers: list[nn.Linear | nn.LayerNorm] = [nn.Linear(n_features, width)]
     for _ in range(settings.depth):
@@ -82,6 +84,7 @@ class Transformer:
         initial: Sequence[nn.Linear | nn.LayerNorm],
         device: torch.device,
     ) -> None:
+        assert settings.heads
         self.heads, self.averages = settings.heads, settings.pooling == "mean"
         self.parameters = Parameters(initial, device)
         self.embedding, *encoder, self.hidden, self.output = self.parameters.blocks

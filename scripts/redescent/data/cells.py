@@ -1,0 +1,146 @@
+"""Turns one column of a flat table into checked numbers, labels or groups."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+MAX_CLASSES = 1000
+EMPTY_CELLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "null", "None"])
+_NUMERIC = (
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_decimal,
+    pa.types.is_boolean,
+    pa.types.is_null,
+)
+
+Doubles = NDArray[np.float64]
+
+
+class BadCell(Exception):
+    def __init__(self, row: int, problem: str) -> None:
+        self.row, self.problem = row, problem
+
+
+def is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def parse_numbers(text: pa.Array) -> pa.Array:
+    text = pc.if_else(pc.is_in(text, EMPTY_CELLS), None, text)
+    with suppress(pa.ArrowInvalid):
+        return text.cast(pa.float64())
+    for word, digit in (("true", "1"), ("false", "0")):
+        text = pc.replace_substring_regex(text, f"(?i)^{word}$", digit)
+    try:
+        return text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        for row, cell in enumerate(text):
+            try:
+                cell.cast(pa.float64())
+            except pa.ArrowInvalid:
+                raise BadCell(row, f"{cell.as_py()[:60]!r} is not a number. Correct it.") from None
+        raise
+
+
+def doubles(column: pa.Array) -> Doubles:
+    """With NaN for an empty cell."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if is_text(column):
+        column = parse_numbers(column)
+    elif not any(is_kind(column.type) for is_kind in _NUMERIC):
+        raise BadCell(0, f"{column.type} is not one number per event. Choose another column.")
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def singles(values: Doubles | Sequence[float]) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):
+        return np.array(values, np.float32)
+
+
+def is_marker(values: Doubles, missing: Sequence[float]) -> NDArray[np.bool_]:
+    """In single precision, as a file may hold -99.9 in either."""
+    return np.isin(singles(values), singles(missing))
+
+
+def allows_empty(missing: Sequence[float]) -> bool:
+    return any(map(math.isnan, missing))
+
+
+def numbers(column: pa.Array, missing: Sequence[float]) -> Doubles:
+    """Finite also in single precision, or NaN where the config says that a value is missing."""
+    values = doubles(column)
+    rounded, marked = singles(values), is_marker(values, missing)
+    bad = ~marked & (np.isinf(rounded) if allows_empty(missing) else ~np.isfinite(rounded))
+    if bad.any():
+        row = int(bad.argmax())
+        if np.isnan(values[row]):
+            found, marker = "the cell is empty or NaN", ".nan"
+        else:
+            found = f"{values[row]} is not finite in single precision"
+            marker = ".inf" if values[row] > 0 else "-.inf"
+        raise BadCell(row, f"{found}. Correct it, or add {marker} to `missing`.")
+    return np.where(marked, np.nan, values)
+
+
+def exact_doubles(column: pa.Array) -> Doubles:
+    """For a cut, whose `eventNumber % 2` must not see a rounded number."""
+    values = doubles(column)
+    if (large := np.abs(values) >= 2**53).any() and not pa.types.is_floating(column.type):
+        large &= np.asarray(pc.match_substring_regex(texts(column), r"^-?\d+$"))
+        if large.any():
+            problem = "a cut cannot hold a whole number beyond 2^53. Cut on another column."
+            raise BadCell(int(large.argmax()), problem)
+    return values
+
+
+def texts(column: pa.Array) -> pa.Array:
+    if pa.types.is_nested(column.type):
+        raise BadCell(0, f"{column.type} is not one value per event. Choose another column.")
+    return pc.fill_null(column.cast(pa.string()), "")
+
+
+def _filled(names: pa.Array, noun: str) -> pa.Array:
+    if (row := pc.index(pc.match_substring_regex(names, "(?i)^(nan)?$"), True).as_py()) >= 0:
+        raise BadCell(row, f"the {noun} is empty. Fill it in.")
+    return names
+
+
+def labels(column: pa.Array, classes: list[str]) -> NDArray[np.int16]:
+    """Indices into `classes`, which gains the names that are new."""
+    # A spreadsheet may write the class 1 as 1.0.
+    names = pc.replace_substring_regex(_filled(texts(column), "label"), r"^(-?\d+)\.0*$", r"\1")
+    for name in pc.unique(names).to_pylist():
+        if name not in classes:
+            classes.append(name)
+        if len(classes) > MAX_CLASSES:
+            problem = f"there are more than {MAX_CLASSES} classes. Choose another `label`."
+            raise BadCell(pc.index(names, name).as_py(), problem)
+    return np.asarray(pc.index_in(names, pa.array(classes, pa.string())), np.int16)
+
+
+def _group_key(name: str) -> int:
+    with suppress(InvalidOperation):
+        number = Decimal(name.replace(",", "."))
+        if -(2**64) < number < 2**64 and number == int(number):
+            return int(number) % 2**64
+        name = repr(float(number))
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())
+
+
+def groups(column: pa.Array) -> NDArray[np.uint64]:
+    """A key for each value: the same for 17, 17.0 and "17", as files may differ in their types."""
+    names = _filled(texts(column), "group")
+    if pc.all(pc.match_substring_regex(names, r"^-?\d{1,18}$")).as_py():
+        return np.asarray(names.cast(pa.int64())).astype(np.uint64)
+    coded = names.dictionary_encode()
+    keys = np.array([_group_key(name) for name in coded.dictionary.to_pylist()], np.uint64)
+    return np.asarray(keys[np.asarray(coded.indices)])

@@ -1,0 +1,60 @@
+"""What the data must pass before any study trains."""
+
+from collections.abc import Iterable, Sequence
+
+from redescent import store
+from redescent.data.leaks import refuse_leaks
+from redescent.data.splits import Population, allot, populations
+from redescent.datasets import EventSelection
+from redescent.errors import InputError
+from redescent.settings import Learning
+from redescent.sources import Data
+from redescent.specs import Demand
+
+_DECIDE_THE_SIZES = {"n_train", "n_train_is_ceiling", "n_validation", "n_test", "balanced"}
+
+
+def _check_sizes(settings: Learning, demand: Demand, classes: Sequence[Population]) -> None:
+    data = demand.data
+    names = {store.shard(source.id): source.class_name for source in data.sources}
+    for population, sizes in allot(settings, classes):
+        name = population.label or names[population.shard]
+        if 0 in sizes:
+            setting = f"n_{sizes._fields[sizes.index(0)]}"
+            raise InputError(
+                f"{demand.setting}.{setting}: the class {name!r} would get none of these "
+                f"{getattr(settings, setting):,} events. Raise `{setting}`."
+            )
+        if (needed := population.needed(sizes)) > len(population.rows):
+            holder = f"the class {name!r} of " if name else ""
+            spare = needed - sum(sizes) if population.grouped else 0
+            lost = f", and {spare:,} that share a `group` with held-out ones" if spare else ""
+            raise InputError(
+                f"{demand.setting}.n_train: {holder}the data set {data.name!r} has "
+                f"{len(population.rows):,} {data.sources[0].selection.kind}, and {needed:,} are "
+                f"needed: {sizes.train:,} to train, {sizes.validation:,} to validate and "
+                f"{sizes.test:,} to test{lost}. Lower `n_train`, `n_validation` or `n_test`, "
+                f"or add files.{' To remove a class, set it to null.' if name else ''}"
+            )
+
+
+def _check_data(data: Data, demands: Iterable[Demand]) -> None:
+    classes = populations([store.shard(source.id) for source in data.sources])
+    selection = data.sources[0].selection
+    if isinstance(selection, EventSelection):
+        if selection.label and len(classes) < 2:
+            raise InputError(
+                f"datasets.{data.name}.label: every event has the label {classes[0].label!r}. "
+                "Choose a column with two classes or more."
+            )
+        refuse_leaks(data, classes)
+    for demand in demands:
+        by_sizes = {p.model_dump_json(include=_DECIDE_THE_SIZES): p for p in demand.points}
+        for settings in by_sizes.values():
+            assert isinstance(settings, Learning)
+            _check_sizes(settings, demand, classes)
+
+
+def check(demands: Sequence[Demand]) -> None:
+    for name, data in {demand.data.name: demand.data for demand in demands}.items():
+        _check_data(data, (demand for demand in demands if demand.data.name == name))

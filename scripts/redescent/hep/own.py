@@ -1,0 +1,142 @@
+"""A user's own network: loaded from the source that was planned, and trained by autograd."""
+
+import importlib
+import importlib.util
+import random
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from redescent.errors import InputError, suggest
+from redescent.settings import Learning
+from redescent.usercode import Code, find_code, is_library
+
+
+def reseed(seed: int, step: int, device: torch.device) -> None:
+    """Dropout then follows from the seed and the step, and a checkpoint needs no random state."""
+    number = int(np.random.SeedSequence([seed, step], spawn_key=[1]).generate_state(1)[0])
+    random.seed(number)
+    np.random.seed(number)  # noqa: NPY002 (the user's code may draw from it)
+    torch.default_generator.manual_seed(number)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(number)
+
+
+def _planned_code(settings: Learning) -> Code:
+    assert settings.model
+    code = find_code(settings.model)
+    if code.digest != settings.model_digest:
+        raise InputError(
+            f"model: the source of {settings.model} has changed since the workflow started. "
+            "Start it again."
+        )
+    return code
+
+
+def _forget(code: Code) -> None:
+    """So that each seed runs the source as it stands, whatever ran before."""
+    for module, path in code.files.items():
+        if not is_library(module, path):
+            sys.modules.pop(module, None)
+            # Python trusts its bytecode after an edit of equal length within the same second.
+            with suppress(OSError):
+                Path(importlib.util.cache_from_source(str(path))).unlink()
+
+
+def _refuse_unseen(modules: list[str], code: Code) -> None:
+    for name in modules:
+        origin = Path(getattr(getattr(sys.modules[name], "__spec__", None), "origin", None) or "")
+        is_local = origin.is_relative_to(Path.cwd()) and not is_library(name, origin)
+        if is_local and name not in code.files:
+            del sys.modules[name]
+            raise InputError(
+                f"model: '{origin}' is loaded by no import statement, so a change to it would go "
+                f"unnoticed. Add `import {name}` to your module."
+            )
+
+
+class OwnNetwork:
+    """Has the methods of `Mlp`, and likewise regresses if it has one output."""
+
+    def __init__(
+        self, settings: Learning, seed: int, features: Tensor, n_outputs: int, device: torch.device
+    ) -> None:
+        self.name, self.n_outputs = f"{settings.model} at width {settings.width}", n_outputs
+        self.settings, self.code = settings, _planned_code(settings)
+        _forget(self.code)
+        reseed(seed, 0, torch.device("cpu"))
+        self.parameters = self._build(settings, features.shape[1])
+        if not any(parameter.requires_grad for parameter in self.parameters.parameters()):
+            raise InputError(
+                f"model: {self.name} has no parameters to train. Keep its layers in attributes, "
+                "an nn.Sequential or an nn.ModuleList."
+            )
+        # A first call shows mistakes at once, and gives lazy layers their weights.
+        with torch.no_grad():
+            self.forward(features[: max(2, settings.batch_size)])
+        self.parameters.to(device)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """Around the user's code, which may fail, and may import more of itself at any time."""
+        n_modules = len(sys.modules)
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if Path(frame.filename) in self.code.files.values()]
+            place = f" in '{own[-1].filename}', line {own[-1].lineno}" if own else ""
+            cause = " ".join(f"{type(error).__name__}: {error}".split())
+            raise InputError(f"model: {self.name} fails{place}. {cause}") from error
+        if len(sys.modules) > n_modules:
+            _refuse_unseen(list(sys.modules)[n_modules:], _planned_code(self.settings))
+
+    def _build(self, settings: Learning, n_inputs: int) -> nn.Module:
+        assert settings.model
+        module_name, function = settings.model.split(":")
+        if sys.path[0] != (here := str(Path.cwd())):
+            sys.path.insert(0, here)
+        with self._running():
+            module = importlib.import_module(module_name)
+            if not callable(build := getattr(module, function, None)):
+                raise InputError(
+                    f"model: {module_name} has no function {function!r}. "
+                    f"{suggest(function, [n for n, v in vars(module).items() if callable(v)])}"
+                )
+            network = build(settings.width, n_inputs, self.n_outputs)
+        if not isinstance(network, nn.Module):
+            raise InputError(
+                f"model: {settings.model} returns {type(network).__name__}. "
+                "It must return a torch.nn.Module."
+            )
+        return network
+
+    def _outputs(self, features: Tensor, training: bool) -> Tensor:
+        self.parameters.train(training)
+        outputs, shape = self.parameters(features), (len(features), self.n_outputs)
+        found = tuple(outputs.shape) if isinstance(outputs, Tensor) else type(outputs).__name__
+        if found != shape and (found, self.n_outputs) != (shape[:1], 1):
+            raise InputError(
+                f"model: {self.name} gives {found} for {len(features)} events. It must give a "
+                f"tensor of the shape {shape}, which is events × `n_outputs`."
+            )
+        return torch.reshape(outputs, shape)
+
+    def forward(self, features: Tensor) -> Tensor:
+        with self._running():
+            # A copy, as the network may work in place.
+            return self._outputs(features.clone(), training=False).T
+
+    def backpropagate(self, features: Tensor, answers: Tensor) -> None:
+        loss = nn.functional.mse_loss if self.n_outputs == 1 else nn.functional.cross_entropy
+        self.parameters.zero_grad()
+        with self._running():
+            torch.autograd.backward(loss(self._outputs(features, training=True), answers))
