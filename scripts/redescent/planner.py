@@ -7,12 +7,11 @@ from typing import Any
 
 from redescent import cost, gpus, slurm, store
 from redescent.catalogue import FIGURE_TASKS, SCHEMATICS
-from redescent.config import Config, Device, Site, load
+from redescent.config import Config, Site, load
 from redescent.errors import InputError, explain
 from redescent.grid import Grid, grids_of, unread_sources
 from redescent.identity import code_digest
 from redescent.plan import Plan
-from redescent.settings import RandomFeatures, Settings
 from redescent.specs import (
     STUDY_FILE,
     CheckSpec,
@@ -118,7 +117,7 @@ def _training(
             new = [run for run in seeds if run.id not in job_of]
             for runs in (new[i : i + per_job] for i in range(0, len(new), per_job)):
                 settings = runs[0].settings
-                gpu = uses_gpu(config.device, has_gpu, settings)
+                gpu = cost.uses_gpu(config.device, has_gpu, settings)
                 job = TrainSpec(
                     title=grid.title(runs),
                     settings=settings,
@@ -134,12 +133,6 @@ def _training(
         jobs = {job_of[run.id].id: job_of[run.id] for seeds in grid.pending for run in seeds}
         training[name] = list(jobs.values())
     return training
-
-
-def uses_gpu(device: Device, has_gpu: bool, settings: Settings) -> bool:
-    if isinstance(settings, RandomFeatures):
-        return False
-    return device == "cuda" or (device == "auto" and has_gpu and cost.gains_from_gpu(settings))
 
 
 def _index(config: Config, tables: Mapping[str, TableSpec]) -> SuiteSpec:
