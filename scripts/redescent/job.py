@@ -23,10 +23,9 @@ def run(kind: str, spec: Path) -> None:
 
             make_shard(ShardSpec.read(spec))
         case "check":
-            from redescent.data.splits import check_demand
+            from redescent.data.checks import check
 
-            for demand in CheckSpec.read(spec).demands:
-                check_demand(demand)
+            check(CheckSpec.read(spec).demands)
         case "train":
             from redescent.training import train_job
 
