@@ -11,7 +11,8 @@ import pandas as pd
 from redescent.analysis.descent import descent
 from redescent.cli.printing import show, show_table
 from redescent.data import flat
-from redescent.data.events import BadCell, parse_numbers
+from redescent.data.cells import BadCell, parse_numbers
+from redescent.data.text import Csv
 from redescent.errors import InputError
 
 SETTING = "TABLE"
@@ -22,9 +23,9 @@ def _read(path: Path, numbers: Sequence[str], words: Sequence[str]) -> pd.DataFr
         raise InputError(f"{SETTING}: there is no file '{path}'.")
     parts, rows_before = [], 0
     with flat.reading(path, SETTING):
-        names, *_ = flat.open_csv(path, numbers, SETTING)
+        names = Csv.open(path, numbers, SETTING).names
         wanted = dict.fromkeys([*numbers, *words, *{"status"}.intersection(names)], SETTING)
-        for block in flat.csv_blocks(path, wanted, numbers, SETTING):
+        for block in flat.csv_blocks(path, flat.Request(SETTING, wanted, numbers)):
             for name in numbers:
                 try:
                     block[name] = parse_numbers(block[name])
