@@ -1,0 +1,121 @@
+"""What `redescent init` makes of a user's columns, and the first study that it proposes."""
+
+import itertools
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from redescent.cost import dense_parameters
+from redescent.data import cells, leaks
+from redescent.data.profile import Profile
+from redescent.errors import InputError
+
+_EVENT_NUMBER = r"^(event|evt)$|(event|evt) ?(number|num|no|nr|id)\b"
+# Matched against the words of a name, in lower case and with spaces between them.
+_SUSPECTS = {
+    "looks like a weight": r"weight|xsec|cross ?section|\b(wgt|wt|sf)\b",
+    "looks like an identifier": _EVENT_NUMBER
+    + r"|(?<!pdg )\b(id|index|idx|uuid|dsid|mcid)\b|^(run|lumi|entry|row|seed|unnamed \d+)$"
+    + r"|(run|lumi|luminosity|channel) ?(number|num|no|nr|id|block)\b",
+    "looks like a label": r"label|truth|\b(class|target|true|gen)\b"
+    + r"|^(is ?)?(signal|sig|background|bkg)$|^(process|sample)$",
+    "looks like a score": r"score|bdt|xgb|\b(dnn|nn|mva|prob|proba|probability|pred|prediction)\b",
+}
+# The check before training draws another sample, and must not stop what passed here.
+LEAK_LIMIT = 1.5 * leaks.LIMIT
+MIN_EVENTS = 10
+MIN_GROUPS = 100
+STEPS = 6000
+# Of the width at which there is a parameter for each training event.
+WIDTH_FACTORS = (1 / 8, 1 / 4, 1 / 2, 0.7, 1, 1.4, 2, 4, 8, 16)
+
+
+@dataclass(frozen=True)
+class Advice:
+    features: list[str]
+    left_out: dict[str, str]
+    missing: list[float]
+    group: str | None
+    # Those of the rarest class, or all that have a target.
+    n_events: int
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+
+
+def _suspicion(name: str, profile: Profile) -> str | None:
+    column = profile.columns[name]
+    for reason, pattern in _SUSPECTS.items():
+        if re.search(pattern, _words(name)):
+            return reason
+    if column.is_constant:
+        return "constant"
+    return "counts the rows" if column.counts_up and column.n_rows >= 2 * MIN_EVENTS else None
+
+
+def _markers(names: list[str], profile: Profile) -> list[float]:
+    found = {text for name in names for text in profile.columns[name].markers}
+    return [float(text) for text in sorted(found)]
+
+
+def _group(profile: Profile) -> str | None:
+    """An event number that adjacent rows share, as the jets of one event do."""
+    for name, column in profile.columns.items():
+        is_shared = 0 < column.n_repeats <= column.n_rows - MIN_GROUPS
+        if re.search(_EVENT_NUMBER, _words(name)) and is_shared and "nan" not in column.special:
+            return name
+    return None
+
+
+def advise(profile: Profile) -> Advice:
+    target, sample = profile.target, profile.sample
+    suspicions = {name: _suspicion(name, profile) for name in profile.columns if name != target}
+    candidates = [name for name, reason in suspicions.items() if not reason]
+    answers = [target] if target else []
+    missing, group = _markers([*candidates, *answers], profile), _group(profile)
+
+    def as_read(name: str) -> cells.Doubles:
+        return np.where(cells.is_marker(sample[name], missing), np.nan, sample[name])
+
+    answer = as_read(target) if target else profile.classes
+    known = ~np.isnan(answer)
+    n_events = min(profile.counts.values())
+    if target:
+        n_events = n_events * int(known.sum()) // len(known)
+        if len(np.unique(answer[known])) < 2:
+            raise InputError(f"--target: {target!r} does not vary. Choose another column.")
+    groups = sample[group][known] if group else None
+    for name in candidates:
+        feature = cells.singles(as_read(name)[known])
+        if leaks.disagreement(feature, answer[known], groups) <= LEAK_LIMIT:
+            suspicions[name] = f"alone gives the {'target' if target else 'label'} away"
+    features = [name for name, reason in suspicions.items() if not reason]
+    left_out = {name: reason for name, reason in suspicions.items() if reason} | profile.left_out
+    return Advice(features, left_out, _markers([*features, *answers], profile), group, n_events)
+
+
+def first_study(n_events: int, n_features: int, n_outputs: int) -> dict[str, Any]:
+    """Few enough events to be fitted exactly, and widths on both sides of where that begins.
+
+    A third of the events at most, so that seeds draw different ones.
+    """
+    wanted = min(max(512, 8 * n_features), 2048)
+    n_train = n_outputs * min(max(2, wanted // n_outputs), n_events // 3)
+    threshold = next(
+        width
+        for width in itertools.count(1)
+        if dense_parameters(n_features, width, width, width, n_outputs) >= n_train
+    )
+    # Most networks of width 1 are dead from the start.
+    widths = {max(2, round(factor * max(threshold, 4))) for factor in WIDTH_FACTORS}
+    return {
+        "n_train": n_train,
+        "n_validation": n_outputs * min(math.ceil(1000 / n_outputs), n_events // 8),
+        "n_test": n_outputs * min(math.ceil(4000 / n_outputs), 2 * n_events // 5),
+        "width": sorted(widths),
+        "epochs": STEPS // math.ceil(n_train / 128),
+    }
