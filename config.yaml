@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=config.schema.json
 # A file given with --configfile is merged over this one. docs/configuration.md has every setting.
 suite: demo
 device: auto
