@@ -67,6 +67,10 @@ def test_no_run_is_counted_twice(study):
         ({**MLP, "dataset": "simulated_event4"}, "s.dataset: there is no data set"),
         ({**MLP, "dataset": "simulated_jets"}, "needs a data set of the kind `events`"),
         ({**MLP, "figure": "nqs_3x3"}, "s.figure: there is no classification figure"),
+        ({**JETS, "model": "nets:build"}, "s.model: this is for flat tables"),
+        ({**JETS, "dataset": "simulated_events4"}, "regression needs a data set with a `target`"),
+        ({**MLP, "depth": None}, "`depth` is empty"),
+        ({**MLP, "label_noise": 1}, "s.label_noise: should be less than 1"),
         ({**JETS, "heads": 3}, "`heads` (3) must divide `width` (4)"),
         ({**VMC, "dataset": "simulated_jets"}, "s.dataset: vmc reads no data"),
         ({**VMC, "lattice": 6}, "s.lattice: should be less than or equal to 5"),
@@ -96,6 +100,7 @@ LABELLED = {"kind": "events", "features": ["a", "y"], "files": "all.csv", "label
         ({"datasets": {"d": {**EVENTS, "features": []}}}, "d.features: the list is empty"),
         ({"datasets": {"d": {**EVENTS, "features": ["a", "a"]}}}, "lists 'a' twice"),
         ({"datasets": {"d": {**EVENTS, "label": "y"}}}, "either `classes`, or `files`"),
+        ({"datasets": {"d": {**EVENTS, "cut": "a = 1"}}}, "d.cut: '=' at character 3"),
         ({"datasets": {"d": LABELLED}}, "the label 'y' is the answer"),
         ({"datasets": {"d": {"kind": "jets", "files": "j", "features": "ptfrac"}}}, "target away"),
     ],
@@ -103,3 +108,25 @@ LABELLED = {"kind": "events", "features": ["a", "y"], "files": "all.csv", "label
 def test_a_wrong_top_level_is_named(study, top, message):
     with pytest.raises(InputError, match=re.escape(message)):
         study(VMC, **top)
+
+
+def test_a_flat_regression_has_the_mlps_defaults_and_none_of_the_transformers(study):
+    datasets = {"d": {"kind": "events", "features": "a", "files": "a.csv", "target": "m"}}
+    given = {**JETS, "dataset": "d", "heads": [1, 3], "pooling": ["sum", "mean"]}
+    (point,) = study(given, datasets=datasets).points
+    assert (point.depth, point.warmup, point.init, point.on_jets) == (3, 0, "he", False)
+    with pytest.raises(InputError, match="has a target to regress"):
+        study({**MLP, "dataset": "d"}, datasets=datasets)
+
+
+def test_no_noise_is_the_run_without_the_setting(study):
+    clean, noisy = study({**MLP, "label_noise": [0, None, 0.0, 0.1]}).points
+    assert (clean, noisy.label_noise) == (*study(MLP).points, 0.1)
+    assert "label_noise" not in clean.model_dump(exclude_none=True)
+
+
+def test_the_limit_holds_for_the_suite_before_any_sweep_is_expanded(study):
+    # Expanding the first would find its width of 0.
+    suite = {name: {**VMC, "width": [0, 1], "seeds": 40_000} for name in "stu"}
+    with pytest.raises(InputError, match="bring the suite to 240,000"):
+        study(VMC, suites={"mine": suite})

@@ -1,5 +1,6 @@
 import math
 import re
+from pathlib import Path
 
 import pytest
 
@@ -7,7 +8,7 @@ from redescent.config import Access, load
 from redescent.datasets import Events
 from redescent.errors import InputError
 from redescent.planner import make_plan
-from redescent.sources import resolve
+from redescent.sources import find_files, resolve
 from redescent.specs import ShardSpec
 
 REMOTE = {"record": 1, "features": "x", "classes": {"a": ["1.root", "2.root"], "b": "3.root"}}
@@ -67,3 +68,19 @@ def test_studies_without_data_do_not_wait_for_a_download(bundled_config):
     plan = make_plan({**bundled_config, "suite": "paper"})
     awaited = {(bool(job.data), job.after) for job in plan.jobs}
     assert awaited == {(True, (plan.check.marker,)), (False, (plan.peek.marker,))}
+
+
+def test_a_pattern_finds_its_files_in_order_unless_it_is_a_name():
+    Path("é/deep.csv").mkdir(parents=True)
+    for name in ("é/b.csv", "é/deep.csv/c.csv", "é/a.csv", "x[1].csv", "x1.csv"):
+        Path(name).touch()
+
+    def found(pattern):
+        return [str(path) for path in find_files(pattern, "files")]
+
+    assert found("é/**/*.csv") == ["é/a.csv", "é/b.csv", "é/deep.csv/c.csv"]
+    assert (found("x[1].csv"), found("x[12].csv")) == (["x[1].csv"], ["x1.csv"])
+    assert found(f"{Path.cwd()}/x?.csv") == [f"{Path.cwd()}/x1.csv"]
+    assert [Path(path).name for path in found("bundled:tt*")] == ["ttH.root", "ttbar.root"]
+    with pytest.raises(InputError, match=re.escape("files: no file matches '*.root'")):
+        found("*.root")

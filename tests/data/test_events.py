@@ -95,6 +95,10 @@ def test_binary_tables_in_several_blocks(read, name, monkeypatch):
             "line 1 starts with 'Run 2, 2018', but the columns are named in line 3",
         ),
         (CLEAN.replace(",b", ',"b'), "line 3 opens a quotation mark"),
+        (
+            CLEAN.replace(",s", ",Higgs", 1).replace(",b", ",higgs"),
+            "'higgs' and 'Higgs' look alike",
+        ),
         ("", "first line must name the columns"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
@@ -177,3 +181,27 @@ def test_categories_in_parquet(read):
     for name, problem in (("flavour", "'e' is not a number"), ("raw", "binary is not one number")):
         with pytest.raises(InputError, match=f"column '{name}': {problem}"):
             read("a.parquet", features=name)
+
+
+@pytest.mark.parametrize("size", [1, 9, 20])
+def test_blocks_of_text_split_no_cell_and_keep_count_of_lines(read, monkeypatch, size):
+    monkeypatch.setattr("redescent.data.text.BLOCK_CHARACTERS", size)
+    content = CLEAN.replace("\n1,", '\n"one\n""1""\n",').replace("\n3,", "\n \n3,")
+    np.testing.assert_array_equal(read("a.csv", content)[0], EXPECTED)
+    with pytest.raises(InputError, match="line 8 has 2 cells"):
+        read("b.csv", content + "4,5\n")
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.parquet", "rntuple.root"])
+@pytest.mark.parametrize("share", [0.5, 0.9])
+def test_other_truncated_files_are_refused(read, name, share):
+    table = pd.DataFrame(np.random.default_rng(0).random((5000, 2)), columns=["pt", "eta"])
+    table["y"] = table.index % 2
+    if name.endswith("root"):
+        with uproot.recreate(Path(name)) as file:
+            file.mkrntuple("events", {key: table[key].to_numpy() for key in table})
+    else:
+        (table.to_csv if name.endswith("gz") else table.to_parquet)(name)
+    whole = Path(name).read_bytes()
+    with pytest.raises(InputError, match=f"'{name}' cannot be read"):
+        read(name, whole[: int(share * len(whole))])

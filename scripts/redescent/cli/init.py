@@ -17,7 +17,7 @@ from redescent.errors import InputError
 from redescent.sources import find_files
 
 SCHEMA = OWN_CONFIG.with_suffix(".schema.json")
-LINE_LENGTH = 100
+LINE_LENGTH = 94
 TEMPLATE = """\
 # yaml-language-server: $schema={schema}
 # `redescent run` trains what is described here, and `redescent plan` says what that will cost.
@@ -121,7 +121,7 @@ def _require_events(profile: Profile, classes: Sequence[str]) -> None:
     for number, name in enumerate(classes):
         if (count := profile.counts[number]) < MIN_EVENTS:
             raise InputError(
-                f"FILE: the class {name!r} has {count} events, and a study needs {MIN_EVENTS}. {remedy}"
+                f"FILE: the class {name!r} needs {MIN_EVENTS} events, and has {count}. {remedy}"
             )
 
 

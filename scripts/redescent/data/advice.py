@@ -47,11 +47,14 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
 
 
+def _by_name(name: str) -> str | None:
+    return next((why for why, words in _SUSPECTS.items() if re.search(words, _words(name))), None)
+
+
 def _suspicion(name: str, profile: Profile) -> str | None:
     column = profile.columns[name]
-    for reason, pattern in _SUSPECTS.items():
-        if re.search(pattern, _words(name)):
-            return reason
+    if reason := _by_name(name):
+        return reason
     if column.is_constant:
         return "constant"
     return "counts the rows" if column.counts_up and column.n_rows >= 2 * MIN_EVENTS else None
@@ -94,7 +97,8 @@ def advise(profile: Profile) -> Advice:
         if leaks.disagreement(feature, answer[known], groups) <= LEAK_LIMIT:
             suspicions[name] = f"alone gives the {'target' if target else 'label'} away"
     features = [name for name, reason in suspicions.items() if not reason]
-    left_out = {name: reason for name, reason in suspicions.items() if reason} | profile.left_out
+    left_out = {name: reason for name, reason in suspicions.items() if reason}
+    left_out |= {name: _by_name(name) or reason for name, reason in profile.left_out.items()}
     return Advice(features, left_out, _markers([*features, *answers], profile), group, n_events)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 MAX_CLASSES = 1000
-EMPTY_CELLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "null", "None"])
+EMPTY_CELLS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None"])
 _NUMERIC = (
     pa.types.is_integer,
     pa.types.is_floating,
@@ -57,7 +58,8 @@ def doubles(column: pa.Array) -> Doubles:
     if is_text(column):
         column = parse_numbers(column)
     elif not any(is_kind(column.type) for is_kind in _NUMERIC):
-        raise BadCell(0, f"{column.type} is not one number per event. Choose another column.")
+        kind = "a list or record" if pa.types.is_nested(column.type) else column.type
+        raise BadCell(0, f"{kind} is not one number per event. Choose another column.")
     return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
@@ -104,7 +106,7 @@ def exact_doubles(column: pa.Array) -> Doubles:
 
 def texts(column: pa.Array) -> pa.Array:
     if pa.types.is_nested(column.type):
-        raise BadCell(0, f"{column.type} is not one value per event. Choose another column.")
+        raise BadCell(0, "a list or record is not one value per event. Choose another column.")
     return pc.fill_null(column.cast(pa.string()), "")
 
 
@@ -114,16 +116,32 @@ def _filled(names: pa.Array, noun: str) -> pa.Array:
     return names
 
 
+def _look(name: str) -> str:
+    """Case tells short names apart, as with the b quark and the B meson."""
+    name = unicodedata.normalize("NFKC", name)
+    return name.casefold() if len(name) > 3 else name
+
+
+def _why_no_class(name: str, classes: Sequence[str]) -> str | None:
+    if len(classes) == MAX_CLASSES:
+        return f"there are more than {MAX_CLASSES} classes. Choose another `label`."
+    if "\0" in name:
+        return f"the label {name!r} has a null character. Remove it."
+    look = _look(name)
+    if twin := next((other for other in classes if _look(other) == look), None):
+        return f"the labels {name!a} and {twin!a} look alike. Spell each class in one way."
+    return None
+
+
 def labels(column: pa.Array, classes: list[str]) -> NDArray[np.int16]:
     """Indices into `classes`, which gains the names that are new."""
     # A spreadsheet may write the class 1 as 1.0.
     names = pc.replace_substring_regex(_filled(texts(column), "label"), r"^(-?\d+)\.0*$", r"\1")
     for name in pc.unique(names).to_pylist():
         if name not in classes:
+            if problem := _why_no_class(name, classes):
+                raise BadCell(pc.index(names, name).as_py(), problem)
             classes.append(name)
-        if len(classes) > MAX_CLASSES:
-            problem = f"there are more than {MAX_CLASSES} classes. Choose another `label`."
-            raise BadCell(pc.index(names, name).as_py(), problem)
     return np.asarray(pc.index_in(names, pa.array(classes, pa.string())), np.int16)
 
 

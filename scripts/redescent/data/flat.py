@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
@@ -53,18 +53,26 @@ def csv_blocks(path: Location, request: Request) -> Iterator[Block]:
     """Columns of text, in which numbers have a point as their decimal mark."""
     table = Csv.open(path, request.wanted, request.setting)
     wanted = _columns(request.wanted, path, table.names)
-    marks: set[str] = set()
+    # Where each decimal mark was first seen.
+    marks: dict[str, str] = {}
+    n_before = 0
     for batch in table.batches():
         block = {name: pc.utf8_trim_whitespace(batch[name]) for name in wanted}
-        if table.delimiter != ",":
-            for name in request.numbers:
-                marks |= {m for m in ".," if pc.any(pc.match_substring(block[name], m)).as_py()}
-                block[name] = pc.replace_substring(block[name], ",", ".")
-            if len(marks) > 1:
-                raise InputError(
-                    f"{request.setting}: the numbers in '{path}' have both points and commas. "
-                    "Save them with one decimal mark and no thousands separator."
-                )
+        for name in wanted:
+            if table.delimiter == "," or name not in request.numbers:
+                continue
+            for mark in {".", ","} - marks.keys():
+                if (row := pc.index(pc.match_substring(block[name], mark), True).as_py()) >= 0:
+                    cell = block[name][row].as_py()[:60]
+                    marks[mark] = f"{cell!r} in event {n_before + row + 1}, column {name!r}"
+            block[name] = pc.replace_substring(block[name], ",", ".")
+        if len(marks) > 1:
+            raise InputError(
+                f"{request.setting}: the numbers in '{path}' have both points and commas: "
+                f"{marks['.']}, and {marks[',']}. Save them with one decimal mark and no "
+                "thousands separator."
+            )
+        n_before += len(batch)
         yield block
 
 
@@ -90,6 +98,19 @@ def choose_tree(path: Location, trees: Sequence[str], tree: str | None, setting:
     return name
 
 
+def _branch(arrays: Any, name: str) -> pa.Array:
+    # An RNTuple gives `jet.pt` as a field of `jet`.
+    first, *fields = [name] if name in arrays else name.split(".")
+    values = arrays[first]
+    for field in fields:
+        values = values[field] if values.dtype.names else values
+    if values.ndim == 1 and not values.dtype.names:
+        with suppress(pa.ArrowException):
+            return pa.array(values)
+    # Its type is all that matters, as a list is refused wherever it is used.
+    return pa.nulls(len(values), pa.list_(pa.float64()))
+
+
 def _root_blocks(path: Location, request: Request) -> Iterator[Block]:
     with open_root(path) as file:
         trees = file.keys(filter_classname=TREE_CLASSES, cycle=False)
@@ -103,8 +124,7 @@ def _root_blocks(path: Location, request: Request) -> Iterator[Block]:
         wanted = _columns(request.wanted, path, tree.keys())
         # All columns in one call, which over a network is one request.
         for arrays in tree.iterate(wanted, step_size=BLOCK_ROWS, library="np"):
-            # A branch of arrays becomes a column of lists, which is refused with the other types.
-            yield {name: pa.array(a if a.ndim == 1 else a.tolist()) for name, a in arrays.items()}
+            yield {name: _branch(arrays, name) for name in wanted}
 
 
 def format_of(path: Location, setting: str, formats: dict[str, str] = FORMATS) -> str:

@@ -16,6 +16,7 @@ from redescent.data.leaks import Values, rows_per_class
 from redescent.errors import InputError
 
 MARKERS = (-99999, -9999, -999, -99, 999, 9999, 99999)
+NOT_SCALAR = "not one number per event"
 # As uproot, Arrow and the inventory call the types of one value per event.
 _SCALAR = re.compile(
     r"(std::)?(u?int\d+(_t)?|(half)?float|double|bool|Float16_t|Double32_t|decimal.*|null|number"
@@ -69,7 +70,15 @@ class Column:
 def _table(path: Path, tree: str | None) -> Table:
     is_root = flat.format_of(path, SETTING) == "root"
     tables = {table.name: table for table in inventory(path)}
-    return tables[flat.choose_tree(path, list(tables), tree, "--tree") if is_root else path.name]
+    table = tables[flat.choose_tree(path, list(tables), tree, "--tree") if is_root else path.name]
+    names = [name for name, _ in table.columns]
+    # Whole numbers may be names, as pandas gives them.
+    if 2 * sum(bool(re.fullmatch(r"-?\d+[.,]\d+([eE].*)?", n)) for n in names) > len(names):
+        raise InputError(
+            f"{SETTING}: '{path}' starts with the numbers {', '.join(names)[:60]}. "
+            "Add a first line that names the columns."
+        )
+    return table
 
 
 def _unusable(tables: dict[Path, Table]) -> dict[str, str | None]:
@@ -81,12 +90,14 @@ def _unusable(tables: dict[Path, Table]) -> dict[str, str | None]:
             if not name or counts[name] > 1:
                 reasons[name] = "no name of its own"
             elif not _SCALAR.fullmatch(kind):
-                reasons[name] = "not one number per event"
+                reasons[name] = NOT_SCALAR
         reasons |= dict.fromkeys(reasons.keys() - counts.keys(), f"not in {str(path)!r}")
     return reasons
 
 
 def _text_reason(column: pa.Array, first: cells.BadCell, path: Path, n_before: int) -> str:
+    if pa.types.is_nested(column.type):
+        return NOT_SCALAR
     row = first.row
     if cells.is_text(column):
         # The reader has left the decimal commas of a column with text, and they are not to blame.
