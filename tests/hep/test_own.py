@@ -209,12 +209,16 @@ def test_planning_finds_a_wrong_name(plan, model, message):
         ),
         ("nn.GRU(n, m)", "gives tuple"),
         ("nn.ReLU()", "has no parameters to train"),
+        ("sys.path.append('..') or __import__('far') and nn.Linear(n, m)", "use PYTHONPATH"),
         ("None", "returns NoneType"),
         ("nn.Linear(n, m / 0)", "nets.py', line 3. ZeroDivisionError"),
         ("__import__('parts.rates') and nn.Linear(n, m)", "Add `import parts.rates`"),
     ],
 )
 def test_a_wrong_network_is_explained_before_its_first_step(trainer, body, message):
-    Path("nets.py").write_text(f"from torch import nn\ndef build(width, n, m):\n  return {body}")
+    Path("../far.py").touch()
+    Path("nets.py").write_text(
+        f"import sys; from torch import nn\ndef build(width, n, m):\n  return {body}"
+    )
     with pytest.raises(InputError, match=re.escape(message)):
         trainer()

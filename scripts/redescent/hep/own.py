@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -43,21 +44,25 @@ def _forget(code: Code) -> None:
     """So that each seed runs the source as it stands, whatever ran before."""
     for module, path in code.files.items():
         if not is_library(module, path):
-            sys.modules.pop(module, None)
+            # With its packages, which hold it as an attribute.
+            for name in accumulate(module.split("."), "{}.{}".format):
+                sys.modules.pop(name, None)
             # Python trusts its bytecode after an edit of equal length within the same second.
             with suppress(OSError):
                 Path(importlib.util.cache_from_source(str(path))).unlink()
 
 
-def _refuse_unseen(modules: list[str], code: Code) -> None:
+def _refuse_unseen(modules: list[str], folders: set[str], code: Code) -> None:
     for name in modules:
         origin = Path(getattr(getattr(sys.modules[name], "__spec__", None), "origin", None) or "")
-        is_local = origin.is_relative_to(Path.cwd()) and not is_library(name, origin)
-        if is_local and name not in code.files:
+        is_local = origin.is_file() and any(
+            origin.resolve().is_relative_to(Path(f).resolve()) for f in folders
+        )
+        if is_local and not is_library(name, origin) and name not in code.files:
             del sys.modules[name]
             raise InputError(
-                f"model: '{origin}' is loaded by no import statement, so a change to it would go "
-                f"unnoticed. Add `import {name}` to your module."
+                f"model: planning cannot find '{origin}', so a change to it would go unnoticed. "
+                f"Add `import {name}` to your module, and use PYTHONPATH in place of sys.path."
             )
 
 
@@ -85,7 +90,7 @@ class OwnNetwork:
     @contextmanager
     def _running(self) -> Iterator[None]:
         """Around the user's code, which may fail, and may import more of itself at any time."""
-        n_modules = len(sys.modules)
+        n_modules, searched = len(sys.modules), set(sys.path)
         try:
             yield
         except InputError:
@@ -97,7 +102,9 @@ class OwnNetwork:
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             raise InputError(f"model: {self.name} fails{place}. {cause}") from error
         if len(sys.modules) > n_modules:
-            _refuse_unseen(list(sys.modules)[n_modules:], _planned_code(self.settings))
+            folders = {".", *set(sys.path) - searched}
+            _refuse_unseen(list(sys.modules)[n_modules:], folders, self.code)
+            _planned_code(self.settings)
 
     def _build(self, settings: Learning, n_inputs: int) -> nn.Module:
         assert settings.model
