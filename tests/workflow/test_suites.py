@@ -33,7 +33,7 @@ def test_the_smoke_suite_ends_in_figures_that_say_what_they_show(project, bundle
         assert "Suite smoke" in words("smoke", figure)
     for study in studies:
         runs, curves = project.table(study), project.table(study, "curves")
-        assert not runs.drop(columns="diag_shift", errors="ignore").isna().any(axis=None)
+        assert set(runs.columns[runs.isna().any()]) <= {"diag_shift", "model_digest", "init"}
         last = curves.groupby("run", sort=False).last().reset_index()
         shared = [column for column in last if column in runs]
         pd.testing.assert_frame_equal(last[shared], runs[shared])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -69,13 +70,20 @@ def _training_set(counts: Sequence[int], classes: Sequence[str]) -> dict[str, in
     }
 
 
+def _spelt_out(settings: dict[str, Any]) -> dict[str, Any]:
+    """A run's identity leaves these out, but they are places on a curve or names of one."""
+    return {
+        "label_noise": 0.0,
+        "model": "transformer" if "heads" in settings else "mlp",
+        **settings,
+    }
+
+
 def aggregate(study: TableSpec) -> Tables:
     runs, curves = [], []
     for run_id in study.runs:
         record = read_record(run_id)
-        # No noise is left out of a run's identity, but is a place on a curve.
-        settings = {"label_noise": 0.0, **record.identity["settings"]}
-        seed = record.identity["seed"]
+        settings, seed = _spelt_out(record.identity["settings"]), record.identity["seed"]
         outcome = {"seed": seed, "n_params": record.n_params, "status": record.status}
         runs.append(
             {

@@ -72,6 +72,7 @@ def losses_along(axes: Axes, runs: pd.DataFrame, x: str = "width") -> None:
     if "baseline_test_loss" in runs and not healthy(runs).empty:
         baseline = healthy(runs).groupby(x)["baseline_test_loss"].median()
         label = r"four-parameter fit to the tracks’ $\Sigma\,p_\mathrm{T}$"
+        label = label if runs["heads"].notna().any() else "linear fit"
         axes.plot(baseline, color="black", linestyle="-.", linewidth=0.8, label=label)
     _finish(axes, runs, x)
     elements.plain_ticks(axes)
