@@ -179,7 +179,7 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
     if on_slurm and " " in sys.executable:
         raise InputError(
             f"Snakemake cannot start '{sys.executable}' in a Slurm job, as it does not quote that "
-            "path. Move the clone to a path without spaces."
+            "path. Move the clone or the environment to a path without spaces."
         )
     grids = grids_of(config)
     tables = _tables(config, grids) | _unverifiable(config, grids)
