@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from redescent import __version__, bundle
+from redescent.cli.merging import merged_config
 
 PAGES = [*bundle.WORKFLOW.glob("*.md"), *bundle.WORKFLOW.glob("docs/*.md")]
 BLOCK = re.compile(r"```(?:yaml|python)\n(# (\w+\.\w+)\n.*?)```", re.DOTALL)
@@ -45,9 +46,14 @@ def test_an_example_ends_in_a_report(project, bundled_config, config):
         assert Path("mass.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_every_example_has_a_name():
+def test_the_other_examples_change_the_paper_suite():
     text = "".join(page.read_text("utf-8") for page in PAGES)
-    assert len(re.findall("```(yaml|python)", text)) == len(EXAMPLES)
+    fragments = re.findall(r"```yaml\n(?!# )(.*?)```", text, re.DOTALL)
+    assert len(fragments) + len(EXAMPLES) == len(re.findall("```(yaml|python)", text))
+    for fragment in fragments:
+        Path("fragment.yaml").write_text(fragment)
+        changed, plain = (merged_config(f, ["suite=paper"]) for f in ([Path("fragment.yaml")], []))
+        assert changed.datasets != plain.datasets
 
 
 def test_links_lead_to_a_page_and_its_heading():
