@@ -18,6 +18,6 @@ dependencies:
       - fsspec_xrootd==0.5.5
       - requests==2.34.2
       - tenacity==9.2.1
-      - jinja2==3.1.6
+      - Jinja2==3.1.6
       - rich==15.0.0
       - matplotlib==3.11.2

@@ -169,7 +169,7 @@ def test_labels_keep_their_classes_over_several_files(project, portal):
         portal.path(name).write_text(f"a,b,y\n{rows}")
         portal.publish(5, name)
     del project.dataset["classes"]
-    project.dataset |= {"record": 5, "files": ["2.csv", "1.csv"], "label": "y"}
+    project.dataset |= {"record": 5, "files": ["2.csv", "1.csv"], "label": "y", "allow_leaks": "a"}
     project.snakemake("data")
     with h5py.File(*shards()) as shard:
         labels = [ord(shard.attrs["classes"][i]) for i in shard["label"]]
@@ -185,6 +185,7 @@ def test_the_higgs_suite(project, portal, bundled_config):
     portal.publish(328, name)
     short = {"higgs": {"width": 8, "epochs": 40, "seeds": 1}}
     project.config |= {"suite": "higgs", "suites": {"higgs": short}}
+    project.config["datasets"] = {"higgsml": {"allow_leaks": "PRI_met"}}
     project.snakemake("tables")
     assert project.table("higgs").test_error.item() < 0.2
     assert {asked for asked, _, _ in portal.requests} == {"328", name}
