@@ -267,15 +267,15 @@ suites:
       coupling: critical
       width: [512, 768]
 
-    # Moss et al.'s settings are the defaults of the task.
+    # Moss et al.'s settings are the defaults of the task. These widths have published values.
     ising_moss: &moss
       task: supervised
       figure: nqs_fig1_supervised
       width: [36, 156, 432]
       seeds: 10
-    ising_moss_between:
+    ising_moss_curve:
       <<: *moss
-      width: [8, 16, 24, 64, 96, 256]
+      width: [8, 16, 24, 36, 64, 96, 156, 256, 432]
     ising_explanation:
       <<: *miniature
       figure: nqs_explanation

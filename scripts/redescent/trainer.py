@@ -11,6 +11,8 @@ import numpy as np
 from redescent.runs import Metrics, Status
 
 STRIDE_SECONDS = 1
+# A network whose outputs vary less than this over its inputs is dead.
+DEAD_SPREAD = 1e-4
 
 Summary = dict[str, float | str]
 Arrays = Mapping[str, np.typing.NDArray[Any]]

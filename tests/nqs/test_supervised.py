@@ -110,6 +110,20 @@ def test_each_way_of_training_draws_what_it_says():
     assert np.bincount(np.ravel(samples)) / 48_000 == pytest.approx(probability, abs=0.005)
 
 
+def test_a_seed_has_one_sample_at_all_widths():
+    def sample(width, seed):
+        settings = Supervised(**SMALL | {"width": width}, training="fixed_sample")
+        return list(SupervisedTrainer(settings, seed, "cpu").train)
+
+    assert sample(5, 0) == sample(9, 0) != sample(5, 1)
+
+
+@pytest.mark.parametrize(("width", "status"), [(1, "collapsed"), (5, "ok")])
+def test_a_constant_state_has_collapsed(width, status):
+    settings = Supervised(**SMALL | {"width": width}, steps=5)
+    assert fit(SupervisedTrainer(settings, 0, "cpu"), 1).status == status
+
+
 def test_strides_across_blocks_change_nothing():
     whole, cut = (SupervisedTrainer(Supervised(**SMALL), 0, "cpu") for _ in range(2))
     whole.advance(0, 2100)

@@ -18,12 +18,10 @@ from redescent.hep.layers import Parameters
 from redescent.hep.own import reseed
 from redescent.runs import Metrics, Status
 from redescent.settings import Learning
-from redescent.trainer import Arrays, Summary, final_row
+from redescent.trainer import DEAD_SPREAD, Arrays, Summary, final_row
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
-# A network whose outputs vary less than this over the training set is dead.
-DEAD_SPREAD = 1e-4
 
 Batch = TypeVar("Batch")
 

@@ -21,7 +21,7 @@ from redescent.nqs.network import by_column
 from redescent.nqs.runtime import COMPILER_OPTIONS, start_jax
 from redescent.runs import Metrics, Status
 from redescent.settings import Supervised
-from redescent.trainer import Arrays, Summary, final_row
+from redescent.trainer import DEAD_SPREAD, Arrays, Summary, final_row
 
 # Random numbers are drawn for so many steps at a time.
 BLOCK = 1024
@@ -129,7 +129,9 @@ class SupervisedTrainer:
 
         self.train = None
         if settings.train_fraction is not None:
-            self.train = training_set(settings.training, settings.train_fraction, self.exact, rng)
+            # A stream of its own, so that a seed has the same sample at every width.
+            (own,) = rng.spawn(1)
+            self.train = training_set(settings.training, settings.train_fraction, self.exact, own)
         self.train_counts = [] if self.train is None else [len(np.unique(self.train))]
         spins = 1 - 2 * (np.arange(1 << sites)[:, None] >> np.arange(sites) & 1)
         tables = spins, self.exact.amplitudes, ising.bond_energies(sites), settings.field
@@ -175,7 +177,11 @@ class SupervisedTrainer:
         return row
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
-        return "ok", {**final_row(curves), "exact_energy": self.exact.energy}
+        is_dead = _table(self.snapshot.parameters, self.chain.spins).std() < DEAD_SPREAD
+        return "collapsed" if is_dead else "ok", {
+            **final_row(curves),
+            "exact_energy": self.exact.energy,
+        }
 
     def state(self) -> Arrays:
         return snapshots.as_arrays(self.snapshot)
