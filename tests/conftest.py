@@ -67,6 +67,7 @@ def shards():
 def made_up(run, status):
     value = 1000 if status == "collapsed" else (1 + run.seed) / run.settings.width
     row = dict.fromkeys(METRICS[run.settings.task], None if status == "diverged" else value)
+    row |= {"guessing_error": 0.5} if "guessing_error" in row else {}
     steps = evaluation_steps(9, run.settings.evaluations)
     return Record(
         identity=run.identity,

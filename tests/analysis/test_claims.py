@@ -53,7 +53,7 @@ def quantum(settings, right):
 
 @pytest.fixture
 def claims_of(bundled_config, monkeypatch):
-    def judge(right, **config):
+    def judge(right, fails=lambda run: False, **config):
         plan = make_plan({**bundled_config, "suite": "paper", "max_seeds": 6, **config})
         rng, records = np.random.default_rng(0), {}
         for run in (run for job in plan.jobs for run in job.runs):
@@ -64,7 +64,7 @@ def claims_of(bundled_config, monkeypatch):
             ]
             records[run.id] = Record(
                 identity=run.identity,
-                status="ok",
+                status="collapsed" if fails(run) else "ok",
                 n_params=3 * run.settings.width**2,
                 train_counts=[],
                 train_seconds=1,
@@ -118,6 +118,30 @@ def test_a_claim_needs_its_studies_and_three_seeds(claims_of):
     claims = claims_of(right=True, studies=["mlp_shallow"])
     assert list(claims[claims.finding != "not_tested"].index) == ["mlp_stopping_removes_peak"]
     assert set(claims_of(right=True, studies=["jet_pt"], max_seeds=2).finding) == {"not_tested"}
+
+
+def test_failed_runs_prove_nothing(claims_of):
+    def small(fails):
+        return claims_of(right=True, studies=["gauge_2x2"], fails=fails)
+
+    wide = small(lambda run: run.settings.width > 4 and run.seed > 1)
+    assert set(wide.finding) == {"inconclusive", "not_tested"}
+    # The peak itself may be what fails.
+    middle = small(lambda run: run.settings.width == 16 and run.seed > 1).loc["small_dense_no_peak"]
+    assert (middle.finding, middle.failed_runs) == ("inconclusive", 8)
+    assert small(lambda run: run.settings.width == 2).finding["small_dense_no_peak"] == "holds"
+
+
+def test_one_coupling_says_nothing_of_the_transition(claims_of):
+    claims = claims_of(right=True, studies=["gauge_2x2", "gauge_3x3_dense_wide"])
+    assert set(claims.finding[["3x3_dense_no_peak", "dense_inaccurate"]]) == {"not_tested"}
+
+
+def test_studies_are_pooled_by_the_seeds_that_they_share(claims_of, bundled_config):
+    paper = bundled_config["suites"]["paper"]
+    paper["ising_moss"]["seeds"], paper["ising_moss_curve"]["width"] = 4, [8, 16, 24, 64]
+    claim = claims_of(right=True, studies=["ising_moss", "ising_moss_curve"]).loc["supervised_peak"]
+    assert (claim.finding, claim.seeds) == ("holds", 4)
 
 
 def curve(*means, scatter=0.01, seed=0):

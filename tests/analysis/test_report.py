@@ -44,13 +44,19 @@ def report(tabulate):
 
 
 def test_the_page_answers_first_and_needs_nothing_else(report):
-    page = report({**MLP, "width": [2, 8, 32], "figure": "hep_fig3_early_stopping"})
+    page = report({**MLP, "width": [2, 8, 3200], "figure": "hep_fig3_early_stopping"})
     parts = ["No. In the range", "The documents’ claims", "Figures", "Settings", "abc123"]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
     assert page.addresses == ["data:image/png;base64,YSBwaWN0dXJl"] * 2
-    assert "width 2, 8, 32" in page.text
+    assert "width 2, 8, 3200" in page.text
     assert "support no claim about ATLAS data" in page.text
+
+
+def test_the_answer_is_not_no_where_nothing_was_fitted(report):
+    assert "Not so far. No network has fitted" in report({**MLP, "width": [2, 8, 32]}).text
+    page = report({**MLP, "width": [3, 9, 27]}, status=lambda run: "diverged")
+    assert "Inconclusive. 12 values of the test loss by width are missing" in page.text
 
 
 def test_users_words_stay_text(report, bundled_config):

@@ -91,8 +91,16 @@ def test_odd_names_stay_text(init):
     assert points[0].n_train == 6
 
 
-def test_a_label_column_in_a_spreadsheet_with_several_rows_an_event(init):
-    table = events(900).assign(y=[*"abc"] * 300, eventNumber=np.arange(900) // 4)
+def test_the_weights_of_atlas_open_data_are_left_out(init):
+    names = ["XSection", "scaleFactor_PILEUP", "kfac", "filteff", "NNoutput", "MC_pt"]
+    table = events(300).assign(y=[*"ab"] * 150, **dict.fromkeys(names, events(301).pt))
+    table.to_csv("all.csv", index=False)
+    assert init("all.csv", "--label", "y")[0]["features"] == ["pt", "eta"]
+
+
+@pytest.mark.parametrize("numbers", [np.arange(900) // 4, np.arange(900) % 225])
+def test_a_label_column_in_a_spreadsheet_with_several_rows_an_event(init, numbers):
+    table = events(900).assign(y=[*"abc"] * 300, eventNumber=numbers)
     table.to_csv("part1.csv", sep=";", decimal=",", index=False)
     dataset, points = init("part*.csv", "--label", "y")
     expected = {"files": ["part*.csv"], "label": "y", "group": "eventNumber"}

@@ -22,6 +22,10 @@ def test_arguments_reach_snakemake():
     assert options.cores >= 1
     assert list(map(str, parsed("--configfile", "other.yaml").configfile)) == ["other.yaml"]
     assert parsed("-c1").cores == 1
+    assert list(map(str, parsed("-d", "there").configfile)) == ["redescent.yaml"]
+    Path("there").mkdir()
+    Path("there/redescent.yaml").touch()
+    assert list(map(str, parsed("-d", "there").configfile)) == ["there/redescent.yaml"]
 
 
 @pytest.mark.parametrize("arguments", [("--profile", "slurm"), ("--profile=slurm",)])

@@ -4,6 +4,7 @@ import pytest
 from pypdf import PdfReader
 
 from redescent.analysis.tables import read_tables
+from redescent.errors import InputError
 from redescent.figures import draw, general, nqs
 
 COMMON = {"width": [2, 8, 32], "seeds": 3}
@@ -119,3 +120,13 @@ def test_the_axis_with_the_most_values_is_drawn_along(tabulate):
 def test_published_values_stand_only_beside_the_same_settings(tabulate, steps, is_shown):
     plan = tabulate({**STUDIES["nqs_fig1_supervised"], "steps": steps})
     assert ("Moss et al., published" in text_of(plan.figures["s"])) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("n", "name", "message"),
+    [(1, "hep_fig3", "no figure"), (2, "", "Give one study"), (1, "nqs_3x3", "the task vmc")],
+)
+def test_a_notebook_is_told_its_mistake(tabulate, n, name, message):
+    tables = read_tables(tabulate(MLP).tables["s"].folder)
+    with pytest.raises(InputError, match=message):
+        draw.draw(*[tables] * n, name=name)

@@ -44,6 +44,11 @@ def archive(folder: Path) -> None:
             "directory. Run the suite to its end first."
         )
     suite = read_suite(ReportSpec.read(folder / REPORT_SPEC))
+    if suite.minimum_effect != MINIMUM_EFFECT:
+        raise InputError(
+            f"minimum_effect: reference results are judged with {MINIMUM_EFFECT}, and this report "
+            f"with {suite.minimum_effect}. Run the suite again without that setting."
+        )
     kept = store.REFERENCE / suite.name
     for name, study in suite.studies.items():
         runs, curves = (kept / "tables" / name / file for file in TABLE_FILES)

@@ -20,12 +20,12 @@ def spread(rows: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
     return pd.DataFrame({"median": by_x.median(), "low": by_x.min(), "high": by_x.max()})
 
 
-def interpolation_threshold(runs: pd.DataFrame) -> float | None:
-    """The smallest width whose median training error, or standardised loss, is below 1%."""
+def interpolation_threshold(runs: pd.DataFrame, x: str = "width") -> float | None:
+    """The smallest `x` whose median training error, or standardised loss, is below 1%."""
     measure, limit = "train_loss", INTERPOLATION_LIMIT
     if "train_error" in runs:
         # With a rare class, always guessing the common one would pass for a perfect fit.
         measure, limit = "train_error", min(limit, runs["guessing_error"].max() / 10)
-    fit = spread(runs, "width", measure)["median"]
-    widths = fit.index[fit < limit]
-    return float(widths.min()) if len(widths) else None
+    fit = spread(runs, x, measure)["median"]
+    places = fit.index[fit < limit]
+    return float(places.min()) if len(places) else None

@@ -62,7 +62,7 @@ def pooled(studies: Sequence[Tables]) -> list[Sweep]:
     """The sweeps over the width in studies of one task. Several studies may make one."""
     if not studies:
         return []
-    runs = pd.concat(tables.runs for tables in studies).drop_duplicates("run")
+    runs = pd.concat([t.runs for t in studies], ignore_index=True).drop_duplicates("run")
     curves = pd.concat(tables.curves for tables in studies).drop_duplicates(["run", "step"])
     keys = ["dataset", *TASKS[studies[0].task].model_fields]
     return list(split(runs, curves, (key for key in keys if key != "width" and key in runs)))

@@ -7,31 +7,42 @@ import pandas as pd
 
 from redescent.analysis.descent import by_seed, verdict_on
 from redescent.analysis.peak import MIN_PLACES
-from redescent.analysis.sweeps import AXES, split
+from redescent.analysis.summary import interpolation_threshold
+from redescent.analysis.sweeps import AXES, Sweep, split
 from redescent.analysis.tables import Tables
 
 # Of those that a curve has, the first gives its answer.
 MEASURES = ("test_loss", "early_stopped_test_loss", "test_error", "relative_error", "infidelity")
-NAMES = ("study", "curve", "x", "y", "main")
+NAMES = ("study", "curve", "x", "y", "main", "interpolates")
 
 
-def _curves(tables: Tables) -> Iterator[tuple[str, str, str, bool, pd.DataFrame]]:
+def _curves(tables: Tables) -> Iterator[tuple[Sweep, str, str, bool]]:
     swept = tables.study.swept
     axes = [x for x in AXES if x in swept and tables.runs[x].nunique() >= MIN_PLACES]
+    possible = [y for y in MEASURES if y in tables.runs]
     for x in axes:
         for sweep in split(tables.runs, tables.curves, (key for key in swept if key != x)):
-            measures = [y for y in MEASURES if y in sweep.runs and sweep.runs[y].notna().any()]
+            # A curve whose runs have all diverged is inconclusive, and must not vanish.
+            measures = [y for y in possible if sweep.runs[y].notna().any()] or possible[:1]
             for y in measures:
-                yield sweep.name, x, y, y == measures[0], sweep.runs
+                yield sweep, x, y, y == measures[0]
     if "epoch" in tables.curves:
         for sweep in split(tables.runs, tables.curves, swept):
-            yield sweep.name, "epoch", "test_loss", not axes, sweep.curves
+            yield sweep, "epoch", "test_loss", not axes
+
+
+def _interpolates(sweep: Sweep, x: str) -> bool | None:
+    """Quantum states have no scale on which a training loss is small."""
+    if "epoch" not in sweep.curves:
+        return None
+    return interpolation_threshold(sweep.runs, "width" if x == "epoch" else x) is not None
 
 
 def verdicts(studies: Iterable[Tables], minimum_effect: float) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for tables in studies:
-        for name, x, y, is_main, table in _curves(tables):
-            names = dict(zip(NAMES, (tables.study.name, name, x, y, is_main), strict=True))
-            rows.append(names | verdict_on(by_seed(table, x, y), minimum_effect))
+        for sweep, x, y, is_main in _curves(tables):
+            names = tables.study.name, sweep.name, x, y, is_main, _interpolates(sweep, x)
+            values = by_seed(sweep.curves if x == "epoch" else sweep.runs, x, y)
+            rows.append(dict(zip(NAMES, names, strict=True)) | verdict_on(values, minimum_effect))
     return pd.DataFrame(rows, columns=[*NAMES, *verdict_on(pd.DataFrame(), minimum_effect)])

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 from redescent import bundle
 
@@ -29,20 +30,24 @@ def _with_bundled_profile(arguments: list[str]) -> list[str]:
     return list(map(resolved, ["", *arguments], arguments))
 
 
+def _parsed(arguments: list[str]) -> Any:
+    # `./run` imports this module with any Python, which has no libraries.
+    from snakemake.cli import get_argument_parser
+
+    return get_argument_parser().parse_args(arguments)
+
+
 def snakemake_arguments(arguments: list[str]) -> list[str]:
     """A later --configfile replaces the first, as always in Snakemake."""
-    own = [f"--configfile={bundle.OWN_CONFIG}"] if bundle.OWN_CONFIG.exists() else []
+    folders = [_parsed(arguments).directory or ".", "."]
+    found = (path for folder in folders if (path := Path(folder, bundle.OWN_CONFIG)).exists())
+    own = [f"--configfile={path}" for path in found][:1]
     return [f"--snakefile={bundle.SNAKEFILE}", *own, *with_cores(_with_bundled_profile(arguments))]
 
 
 def launch(arguments: list[str]) -> None:
-    # `./run` imports this module with any Python, which has no libraries.
-    from snakemake.cli import get_argument_parser
-
     from redescent import configfiles
 
     arguments = snakemake_arguments(arguments)
-    configfiles.check_all(
-        list(map(Path, get_argument_parser().parse_args(arguments).configfile or ()))
-    )
+    configfiles.check_all(map(Path, _parsed(arguments).configfile or ()))
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])

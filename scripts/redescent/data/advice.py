@@ -16,18 +16,20 @@ from redescent.errors import InputError
 _EVENT_NUMBER = r"^(event|evt)$|(event|evt) ?(number|num|no|nr|id)\b"
 # Matched against the words of a name, in lower case and with spaces between them.
 _SUSPECTS = {
-    "looks like a weight": r"weight|xsec|cross ?section|\b(wgt|wt|sf)\b",
+    "looks like a weight": r"weight|(x|cross) ?sec|scale ?factor|\b(wgt|wt|sf)\b"
+    + r"|\bk ?fac(tor)?\b|filt(er)? ?eff",
     "looks like an identifier": _EVENT_NUMBER
     + r"|(?<!pdg )\b(id|index|idx|uuid|dsid|mcid)\b|^(run|lumi|entry|row|seed|unnamed \d+)$"
     + r"|(run|lumi|luminosity|channel) ?(number|num|no|nr|id|block)\b",
-    "looks like a label": r"label|truth|\b(class|target|true|gen)\b"
+    "looks like a label": r"label|truth|\b(class|target|true|gen|mc)\b"
     + r"|^(is ?)?(signal|sig|background|bkg)$|^(process|sample)$",
-    "looks like a score": r"score|bdt|xgb|\b(dnn|nn|mva|prob|proba|probability|pred|prediction)\b",
+    "looks like a score": r"score|bdt|xgb|\bn ?n ?out"
+    + r"|\b(dnn|nn|mva|prob|proba|probability|pred|prediction)\b",
 }
 # The check before training draws another sample, and must not stop what passed here.
 LEAK_LIMIT = 1.5 * leaks.LIMIT
 MIN_EVENTS = 10
-MIN_GROUPS = 100
+MIN_GROUPS = 30
 STEPS = 6000
 # Of the width at which there is a parameter for each training event.
 WIDTH_FACTORS = (1 / 8, 1 / 4, 1 / 2, 0.7, 1, 1.4, 2, 4, 8, 16)
@@ -66,11 +68,12 @@ def _markers(names: list[str], profile: Profile) -> list[float]:
 
 
 def _group(profile: Profile) -> str | None:
-    """An event number that adjacent rows share, as the jets of one event do."""
+    """An event number that rows share, as the jets of one event do. They need not be adjacent."""
     for name, column in profile.columns.items():
-        is_shared = 0 < column.n_repeats <= column.n_rows - MIN_GROUPS
-        if re.search(_EVENT_NUMBER, _words(name)) and is_shared and "nan" not in column.special:
-            return name
+        if re.search(_EVENT_NUMBER, _words(name)) and "nan" not in column.special:
+            n_distinct = len(np.unique(sample := profile.sample[name]))
+            if n_distinct >= MIN_GROUPS and (column.n_repeats or n_distinct < len(sample)):
+                return name
     return None
 
 

@@ -12,7 +12,8 @@ from redescent import store
 from redescent.analysis.reference import reference_suites
 from redescent.analysis.report import write_page
 from redescent.analysis.tables import Tables, read_tables
-from redescent.catalogue import figure_members
+from redescent.catalogue import FIGURE_TASKS, figure_members
+from redescent.errors import InputError, suggest
 from redescent.figures import fitting, general, hep, nqs, schematics, style
 from redescent.figures.footer import add_footer, footer_text
 from redescent.specs import FIGURE_FORMATS, FigureSpec
@@ -32,6 +33,12 @@ FIGURES: dict[str, Callable[[Sequence[Tables]], Figure]] = {
 
 def draw(*studies: Tables, name: str = "", suite: str = "", rc: Mapping[Any, Any] = {}) -> Figure:
     """The document's figure of this name, or else that of the one study. `rc` is Matplotlib's."""
+    if name not in FIGURES and name not in ("", *(tables.study.name for tables in studies)):
+        raise InputError(f"There is no figure {name!r}. {suggest(name, FIGURES)}")
+    if name not in FIGURES and len(studies) != 1:
+        raise InputError("Give one study, or the `name` of a figure that joins several.")
+    if name in FIGURE_TASKS and {tables.task for tables in studies} != {FIGURE_TASKS[name]}:
+        raise InputError(f"{name} draws studies of the task {FIGURE_TASKS[name]}.")
     with mpl.rc_context({**style.RC, **rc}):
         figure = FIGURES.get(name, general.study_figure)(studies)
         suite = suite or studies[0].study.suite

@@ -91,6 +91,6 @@ def explanation(studies: Sequence[Tables]) -> Figure:
         training = sweep.setting("training")
         rest = sweep.name.replace(f"training {training}", "").strip(", ")
         elements.title(axes, i, f"{describe('training', training)}\n{rest}".strip())
-    figure.supxlabel(_chain(shown[0].runs), fontsize=9)
+    figure.supxlabel("; ".join(dict.fromkeys(_chain(s.runs) for s in shown)), fontsize=9)
     elements.legend(figure, grid.flat)
     return figure

@@ -70,7 +70,7 @@ def losses_along(axes: Axes, runs: pd.DataFrame, x: str = "width") -> None:
         if y in runs:
             elements.band(axes, runs, x, y, color=colour, linestyle=line, label=label)
     if "baseline_test_loss" in runs and not healthy(runs).empty:
-        baseline = healthy(runs).groupby(x)["baseline_test_loss"].median()
+        baseline = runs.groupby(x)["baseline_test_loss"].median()
         label = r"four-parameter fit to the tracks’ $\Sigma\,p_\mathrm{T}$"
         label = label if runs["heads"].notna().any() else "linear fit"
         axes.plot(baseline, color="black", linestyle="-.", linewidth=0.8, label=label)

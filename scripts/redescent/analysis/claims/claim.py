@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from redescent.analysis.claims.evidence import Evidence
 from redescent.analysis.sweeps import Sweep
 
@@ -15,6 +17,8 @@ class Kind:
 
     figure: str
     query: str = "width > 0"
+    # Whether these runs are all that a claim speaks of.
+    suffice: Callable[[pd.DataFrame], bool] = lambda runs: True
 
 
 @dataclass(frozen=True)

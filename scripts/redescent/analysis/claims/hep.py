@@ -36,8 +36,14 @@ def _peaks_by_width(y: str) -> Test:
     return lambda sweeps, least: every(peaks(s.name, s.by_width(y), least) for s in sweeps)
 
 
-def _never_peaks_by_width(y: str) -> Test:
-    return lambda sweeps, least: some(peaks(s.name, s.by_width(y), least) for s in sweeps).negated()
+def _stopping_removes_the_peak(sweeps: Sequence[Sweep], least: float) -> Evidence:
+    stopped = some(peaks(s.name, s.by_width("best_test_loss"), least) for s in sweeps).negated()
+    if (
+        stopped.finding == "holds"
+        and _peaks_by_width("test_loss")(sweeps, least).finding != "holds"
+    ):
+        return Evidence("inconclusive", remark="No peak is confirmed at the last epoch either.")
+    return stopped
 
 
 def _peaks_at_the_threshold(sweeps: Sequence[Sweep], least: float) -> Evidence:
@@ -138,7 +144,7 @@ CLAIMS = (
         "mlp_stopping_removes_peak",
         "On the small data set, early stopping removes the peak.",
         [SHALLOW],
-        _never_peaks_by_width("best_test_loss"),
+        _stopping_removes_the_peak,
     ),
     Claim(
         "mlp_stopping_keeps_peak",

@@ -3,20 +3,28 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from redescent.analysis.claims.claim import Claim, Kind, Test
 from redescent.analysis.claims.evidence import VERBS, Evidence, below, every, peaks, peaks_near
-from redescent.analysis.peak import MIN_SEEDS
 from redescent.analysis.sweeps import Sweep
+from redescent.settings import CRITICAL_COUPLING, Supervised
 
 DOCUMENT = "Merber and Ashmore"
 # The poster gives no numbers for "accurately" and "machine precision".
 ACCURATE_INFIDELITY = 0.01
 ROUNDING = 1e-10
 
+
+def _span_the_transition(runs: pd.DataFrame) -> bool:
+    return {*np.sign((runs["coupling"] - CRITICAL_COUPLING).round(3))} == {-1, 0, 1}
+
+
 SMALL_INVARIANT = Kind("nqs_small_lattice", "network == 'invariant'")
 SMALL_DENSE = Kind("nqs_small_lattice", "network == 'dense'")
-LARGE_INVARIANT = Kind("nqs_3x3", "network == 'invariant'")
-LARGE_DENSE = Kind("nqs_3x3", "network == 'dense'")
+LARGE_INVARIANT = Kind("nqs_3x3", "network == 'invariant' and lattice == 3", _span_the_transition)
+LARGE_DENSE = Kind("nqs_3x3", "network == 'dense' and lattice == 3", _span_the_transition)
 MOSS = Kind("nqs_fig1_supervised", "training == 'top'")
 STEPS = {
     "top": "the top configurations",
@@ -27,13 +35,18 @@ STEPS = {
 TOWARDS_VMC = [Kind("nqs_explanation", f"training == '{training}'") for training in STEPS]
 
 
+def _system(sweep: Sweep) -> tuple[object, ...]:
+    return tuple(map(sweep.setting, ("lattice", "coupling", "network")))
+
+
 def _by_the_posters_rule(test: Test) -> Test:
-    """Plain gradient descent decides, if it was run. What SR does is told beside it."""
+    """Plain gradient descent decides, where it was run. What SR does is told beside it."""
 
     def decide(sweeps: Sequence[Sweep], least: float) -> Evidence:
-        plain = [sweep for sweep in sweeps if sweep.setting("optimizer") == "sgd"]
+        plain = {_system(sweep) for sweep in sweeps if sweep.setting("optimizer") == "sgd"}
+        deciding = [s for s in sweeps if s.setting("optimizer") == "sgd" or _system(s) not in plain]
         reconfigured = [sweep for sweep in sweeps if sweep.setting("optimizer") == "sr"]
-        evidence = test(plain or sweeps, least)
+        evidence = test(deciding, least)
         if not (plain and reconfigured):
             return evidence
         other = test(reconfigured, least)
@@ -52,9 +65,9 @@ def _each(test: Callable[[Sweep, float], Evidence]) -> Test:
 
 
 def _improves(sweep: Sweep, _: float) -> Evidence:
-    errors = sweep.by_width("relative_error").dropna(axis=1, thresh=MIN_SEEDS)
+    errors = sweep.by_width("relative_error")
     if errors.shape[1] < 2:
-        return Evidence("inconclusive", sweep.name, remark="Too few widths ended well.")
+        return Evidence("inconclusive", sweep.name, remark="It needs two widths.")
     measure = "energy error of the widest network over the narrowest"
     return below(sweep.name, measure, errors.iloc[:, -1] / errors.iloc[:, 0])
 
@@ -103,16 +116,16 @@ def _removes_the_peak(training: str) -> Test:
     """By the infidelity, as fresh samples leave no test set."""
 
     def test(sweeps: Sequence[Sweep], least: float) -> Evidence:
-        found = {
-            step: every(
-                peaks(sweep.name, sweep.by_width("infidelity"), least)
-                for sweep in sweeps
-                if sweep.setting("training") == step
-            )
-            for step in STEPS
-        }
+        others = [key for key in Supervised.model_fields if not key.startswith("train")]
+        grids = {frozenset(s.runs[others].itertuples(index=False)) for s in sweeps}
+        if len(sweeps) != len(STEPS) or len(grids) != 1:
+            return Evidence("not_tested", remark="The curves must differ in `training` alone.")
+        errors = {sweep.setting("training"): sweep.by_width("infidelity") for sweep in sweeps}
+        found = {step: peaks(f"training {step}", errors[step], least) for step in STEPS}
         if found["top"].finding != "holds":
             return Evidence("inconclusive", remark=f"No peak is confirmed with {STEPS['top']}.")
+        if errors[training].median().min() > errors["top"].median().max():
+            return Evidence("inconclusive", remark=f"Too little is learnt with {STEPS[training]}.")
         words = {"holds": "a peak", "fails": "no peak", "inconclusive": "inconclusive"}
         chain = "; ".join(f"{STEPS[step]}, {words[e.finding]}" for step, e in found.items())
         evidence = found[training].negated()
@@ -149,7 +162,7 @@ CLAIMS = (
     Claim(
         "gauge_symmetry",
         "In all cases, gauge symmetry is preserved to machine precision.",
-        [SMALL_INVARIANT, SMALL_DENSE],
+        [SMALL_INVARIANT, SMALL_DENSE, LARGE_INVARIANT, LARGE_DENSE],
         _each(_obeys_gauss),
     ),
     Claim(
