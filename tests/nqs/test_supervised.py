@@ -124,6 +124,16 @@ def test_a_constant_state_has_collapsed(width, status):
     assert fit(SupervisedTrainer(settings, 0, "cpu"), 1).status == status
 
 
+@pytest.mark.parametrize(
+    ("training", "status"), [("top", "collapsed"), ("fresh_samples", "collapsed"), ("vmc", "ok")]
+)
+def test_a_fit_whose_amplitudes_have_vanished_has_collapsed(training, status):
+    trainer = SupervisedTrainer(Supervised(**SMALL, training=training, steps=5), 0, "cpu")
+    weight, bias = trainer.snapshot.parameters[-1]
+    trainer.snapshot.parameters[-1] = weight, bias - 30
+    assert fit(trainer, 1).status == status
+
+
 def test_strides_across_blocks_change_nothing():
     whole, cut = (SupervisedTrainer(Supervised(**SMALL), 0, "cpu") for _ in range(2))
     whole.advance(0, 2100)

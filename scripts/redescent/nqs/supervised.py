@@ -27,6 +27,8 @@ from redescent.trainer import DEAD_SPREAD, Arrays, Summary, final_row
 BLOCK = 1024
 DECAY_STEPS = 1000
 NORM_EPSILON = 1e-6
+# The exact state has the norm 1.
+VANISHED_NORM = 0.01
 
 # Each layer's weight and bias, and for a hidden one also the scale and shift of its norm.
 Parameters = list[tuple[Array, ...]]
@@ -165,8 +167,18 @@ class SupervisedTrainer:
             )
         jax.block_until_ready(self.snapshot)  # type: ignore[no-untyped-call]
 
+    def _log_psi(self) -> NDArray[np.float64]:
+        return np.asarray(_table(self.snapshot.parameters, self.chain.spins), np.float64)
+
+    def _has_collapsed(self) -> bool:
+        """A fit can overshoot to ψ = 0, where its gradient vanishes too. VMC ignores the norm."""
+        table = self._log_psi()
+        log_norm = np.logaddexp.reduce(2 * table) / 2
+        has_vanished = self.settings.training != "vmc" and log_norm < np.log(VANISHED_NORM)
+        return bool(has_vanished or table.std() < DEAD_SPREAD)
+
     def evaluate(self, step: int) -> Metrics:
-        table = np.asarray(_table(self.snapshot.parameters, self.chain.spins), np.float64)
+        table = self._log_psi()
         hamiltonian = ising.hamiltonian(self.settings.sites, self.settings.field)
         with np.errstate(over="ignore", invalid="ignore"):
             row = score_state(table, hamiltonian, self.exact)
@@ -177,11 +189,8 @@ class SupervisedTrainer:
         return row
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
-        is_dead = _table(self.snapshot.parameters, self.chain.spins).std() < DEAD_SPREAD
-        return "collapsed" if is_dead else "ok", {
-            **final_row(curves),
-            "exact_energy": self.exact.energy,
-        }
+        final = {**final_row(curves), "exact_energy": self.exact.energy}
+        return "collapsed" if self._has_collapsed() else "ok", final
 
     def state(self) -> Arrays:
         return snapshots.as_arrays(self.snapshot)
