@@ -189,7 +189,7 @@ class SupervisedTrainer:
         return row
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
-        final = {**final_row(curves), "exact_energy": self.exact.energy}
+        final: Summary = {**final_row(curves), "exact_energy": self.exact.energy}
         return "collapsed" if self._has_collapsed() else "ok", final
 
     def state(self) -> Arrays:
