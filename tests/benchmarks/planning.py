@@ -4,12 +4,11 @@
 """
 
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import yaml
+from processes import measure
 
 from redescent import store
 from redescent.analysis.tables import METRICS
@@ -18,17 +17,11 @@ from redescent.runs import Record
 
 ROOT = Path(__file__).parents[2]
 STUDY = {"task": "classification", "dataset": "simulated_events4", "n_train": 64, "seeds": 10}
-PEAK = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n"
 
 
-def measure(module, *arguments):
-    """CPU seconds, and the peak of resident memory in MB."""
-    code = f"{PEAK}from {module} import main; main()"
-    before = sum(os.times()[2:4])
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    output = subprocess.check_output(command, stderr=subprocess.DEVNULL)
-    peak = int(output.split(b"VmHWM:")[1].split()[0]) * 1024 / 1e6
-    return f"{sum(os.times()[2:4]) - before:.1f} | {peak:.0f}"
+def cells(module, *arguments):
+    cost = measure(f"from {module} import main; main()", *arguments)
+    return f"{cost.cpu_seconds:.1f} | {cost.peak_mb:.0f}"
 
 
 def finish(run):
@@ -51,11 +44,11 @@ def row(n_runs):
     config = {"suite": "large", "suites": {"large": {"s": study}}}
     Path("large.yaml").write_text(yaml.safe_dump(config))
     options = ["--profile", ROOT / "envs" / "slurm", "--configfile", "large.yaml", "--dry-run"]
-    planning = measure("snakemake.cli", "-s", ROOT / "Snakefile", *options)
+    planning = cells("snakemake.cli", "-s", ROOT / "Snakefile", *options)
     plan = make_plan(yaml.safe_load((ROOT / "config.yaml").read_text()) | config)
     for job in plan.jobs:
         finish(*job.runs)
-    tables = measure("redescent.job", "table", plan.tables["s"].path)
+    tables = cells("redescent.job", "table", plan.tables["s"].path)
     return f"| {n_runs:,} | {planning} | {tables} |"
 
 

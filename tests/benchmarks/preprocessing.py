@@ -7,15 +7,14 @@ The generated files, about 2 GB, stay in FOLDER for the next call.
 
 import os
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import h5py
 import numpy as np
 import uproot
 import yaml
+from processes import measure
 
 from redescent import store
 from redescent.planner import make_plan
@@ -40,8 +39,6 @@ for start in range(0, len(file["jets"]), 10_000):
     file["jets"][start : start + 10_000], file["tracks"][start : start + 10_000]
 """,
 }
-# What a parent's memory adds to its child's peak is not in this figure.
-PEAK = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n"
 JOB = "from redescent.job import main; main()"
 
 
@@ -79,13 +76,6 @@ def generated(kind, n_rows):
     return str(path)
 
 
-def measure(code, *arguments):
-    """Seconds, and the peak of resident memory in MB."""
-    started = time.perf_counter()
-    output = subprocess.check_output([sys.executable, "-c", PEAK + code, *map(str, arguments)])
-    return time.perf_counter() - started, int(output.split(b"VmHWM:")[1].split()[0]) * 1024 / 1e6
-
-
 def plan_for(dataset, **study):
     task = "classification" if dataset["kind"] == "events" else "regression"
     study = {"task": task, "dataset": "d", "width": 8, "n_train": 100, "seeds": 1, **study}
@@ -112,7 +102,7 @@ def preprocessing():
             shard = next(iter(plan_for(dataset).shards.values()))
             ours.append(measure(JOB, "shard", shard.path))
             bare.append(measure(BARE[kind], file))
-        (seconds, memory), (peer, _) = np.median(ours, axis=0), np.median(bare, axis=0)
+        (seconds, _, memory), (peer, _, _) = np.median(ours, axis=0), np.median(bare, axis=0)
         cells = f"{seconds:.1f} | {peer:.1f} | {peer / seconds:.0%} | {memory:.0f}"
         print(f"| {n_rows:,} {kind} | {cells} |", flush=True)
 
@@ -126,7 +116,7 @@ def training():
     for shard in plan.shards.values():
         measure(JOB, "shard", shard.path)
     (job,) = plan.jobs
-    seconds, memory = measure(JOB, "train", job.path)
+    seconds, _, memory = measure(JOB, "train", job.path)
     start = seconds - read_record(job.runs[0].id).train_seconds
     print(
         f"\nA job on 7,000,000 of 11,000,000 events starts in {start:.0f} s, and peaks at "
