@@ -52,6 +52,10 @@ onstart:
     plan.remove_outdated()
 
 
+onsuccess:
+    plan.point_to_report()
+
+
 rule all:
     default_target: True
     input:

@@ -14,8 +14,16 @@ from redescent import store
 from redescent.catalogue import FIGURE_TASKS, MINIMUM_EFFECT, SCHEMATICS
 from redescent.datasets import DATASETS, Events, Jets, Names, as_list
 from redescent.errors import InputError, suggest
-from redescent.settings import TASKS, Count, Learning, Positive, Regression, Settings, Strict
-from redescent.settings import Device as Device
+from redescent.settings import (
+    TASKS,
+    Count,
+    Device,
+    Learning,
+    Positive,
+    Regression,
+    Settings,
+    Strict,
+)
 
 MAX_RUNS = 200_000
 

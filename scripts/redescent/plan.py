@@ -15,6 +15,7 @@ from redescent import store
 from redescent.config import Site
 from redescent.specs import (
     FIGURE_FORMATS,
+    REPORT_FILE,
     REPORT_FILES,
     REPORT_SPEC,
     STUDY_FILE,
@@ -144,6 +145,10 @@ class Plan:
             path.unlink(missing_ok=True)
             if path.name == STUDY_FILE and not any(path.parent.iterdir()):
                 path.parent.rmdir()
+
+    def point_to_report(self) -> None:
+        if self.report and self.report.is_current:
+            print(f"The report is {self.report.copy_path.with_name(REPORT_FILE)}")
 
 
 def planned(job_id: str) -> TrainSpec:

@@ -141,7 +141,6 @@ def _training(
                     seeds=tuple(run.seed for run in runs),
                     data=runs[0].data,
                     after=check.awaited if grid.data else without_data,
-                    device="cuda" if gpu else "cpu",
                     saving=config.saving,
                     time_limit=_time_limit(config.site, gpu) if on_slurm else None,
                     resources=cost.resources(settings, grid.data, len(runs), gpu),

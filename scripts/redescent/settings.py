@@ -45,7 +45,9 @@ Positive = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, allow_inf_
 Fraction = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, lt=1)]
 Share = Annotated[Positive, Field(lt=1)]
 Coupling = Annotated[Positive, BeforeValidator(_name_coupling)]
-Device = Literal["auto", "cpu", "cuda"]
+# What a job is told. A config may also leave the choice to the planner.
+Processor = Literal["cpu", "cuda"]
+Device = Literal["auto", Processor]
 
 
 class Strict(BaseModel):

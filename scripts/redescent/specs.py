@@ -8,11 +8,11 @@ from typing import ClassVar, Literal, Self
 from pydantic import ConfigDict
 
 from redescent import store
-from redescent.config import Access, Device, Saving
+from redescent.config import Access, Saving
 from redescent.cost import Resources
 from redescent.identity import digest
 from redescent.runs import Run
-from redescent.settings import Learning, Settings, Strict
+from redescent.settings import Learning, Processor, Settings, Strict
 from redescent.sources import Data, Source
 
 TABLE_FILES = ("runs.csv", "curves.csv")
@@ -106,11 +106,14 @@ class TrainSpec(Spec):
     seeds: tuple[int, ...]
     data: tuple[str, ...]
     after: tuple[Path, ...]
-    device: Device
     saving: Saving
     resources: Resources
     # In minutes, for a job that is sent to Slurm.
     time_limit: int | None
+
+    @property
+    def device(self) -> Processor:
+        return "cuda" if self.resources.gpu else "cpu"
 
     @property
     def on_slurm(self) -> bool:

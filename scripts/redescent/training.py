@@ -13,12 +13,11 @@ from datetime import UTC, datetime
 from functools import cache
 
 from redescent import __version__, bundle, checkpoint, gpus, slurm, store
-from redescent.config import Device
 from redescent.errors import explain
 from redescent.keeper import Keeper, Paused, noting_signals, time_to_stop
 from redescent.progress import Progress, is_held, run_lock
 from redescent.runs import Record, Run
-from redescent.settings import RandomFeatures, Supervised, Vmc
+from redescent.settings import Processor, RandomFeatures, Supervised, Vmc
 from redescent.specs import TrainSpec
 from redescent.trainer import Trainer, fit
 
@@ -40,7 +39,7 @@ def _importing() -> Iterator[None]:
         gc.enable()
 
 
-def make_trainer(run: Run, device: Device) -> Trainer:
+def make_trainer(run: Run, device: Processor) -> Trainer:
     settings, seed = run.settings, run.seed
     match settings:
         case Vmc():

@@ -16,9 +16,9 @@ pytestmark = pytest.mark.gpu
 @pytest.fixture(autouse=True)
 def gpu():
     """Not asked on import, which would start JAX on the card in every test process."""
-    start_jax("auto")
     if jax.default_backend() != "gpu":
         pytest.skip("JAX finds no GPU")
+    start_jax("cuda")
 
 
 def trained(settings, platform):

@@ -22,7 +22,7 @@ def words(suite, figure):
 
 def test_the_smoke_suite_ends_in_figures_that_say_what_they_show(project, bundled_config):
     project.config = {"suite": "smoke"}
-    project.snakemake()
+    assert "The report is results/smoke/report.html" in project.snakemake()
     assert "Nothing to be done" in project.snakemake()
     studies = list(bundled_config["suites"]["smoke"])
     for figure in RESULTS + studies:

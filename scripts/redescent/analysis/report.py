@@ -70,7 +70,7 @@ def write_page(suite: Suite, figures: Iterable[str], folder: Path) -> None:
     store.write(folder / REPORT_FILE, page)
     answers = curves[curves["main"].astype(bool)]["verdict"].value_counts()
     counts = ", ".join(f"{n} {verdict}" for verdict, n in answers.items())
-    print(f"Verdicts: {counts or 'none'}. The report is {folder / REPORT_FILE}")
+    print(f"{folder / REPORT_FILE}: {counts or 'no verdict'}")
 
 
 def write_report(spec: ReportSpec) -> None:

@@ -7,11 +7,11 @@ from rich.filesize import decimal
 
 from redescent import cost, gpus, published
 from redescent.cli.printing import show, show_table
-from redescent.config import Config, Device
+from redescent.config import Config
 from redescent.data.portal.listing import Entry, entries, saved_listing
 from redescent.data.portal.needs import free_disk, needs
 from redescent.grid import Grid, grids_of, unread_sources
-from redescent.settings import Learning
+from redescent.settings import Device, Learning
 from redescent.sources import Source
 
 HEADINGS = ("study", "done", "to do", "parameters", "steps", "CPU h", "H100 h", "longest h", "GB")

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from redescent.config import Device
 from redescent.data.samples import (
     Events,
     Jets,
@@ -26,7 +25,7 @@ from redescent.hep.learner import SPLITS, TEST, TRAIN, VALIDATION, Learner
 from redescent.hep.own import OwnNetwork
 from redescent.hep.packing import Packing, ResidentJets
 from redescent.runs import Metrics, Status
-from redescent.settings import Classification, Regression
+from redescent.settings import Classification, Processor, Regression
 from redescent.trainer import Summary
 
 
@@ -152,14 +151,13 @@ class JetRegressor(Learner[Packing]):
 
 
 def learner(
-    settings: Classification | Regression, seed: int, shards: Sequence[Path], device: Device
+    settings: Classification | Regression, seed: int, shards: Sequence[Path], device: Processor
 ) -> EventLearner | JetRegressor:
-    on_gpu = device != "cpu" and torch.cuda.is_available()
-    if device == "cuda" and not on_gpu:
+    if device == "cuda" and not torch.cuda.is_available():
         raise InputError(
             "device: PyTorch finds no GPU. Install its CUDA build, or set `device: cpu`."
         )
-    target = torch.device("cuda" if on_gpu else "cpu")
+    target = torch.device(device)
     # Weights are drawn on the CPU, so a seed starts from the same network on every device.
     torch.manual_seed(seed)
     if isinstance(settings, Classification):

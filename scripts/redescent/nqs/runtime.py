@@ -8,8 +8,8 @@ from pathlib import Path
 import jax
 
 from redescent import store
-from redescent.config import Device
 from redescent.errors import InputError
+from redescent.settings import Processor
 
 # Where a CPU has AVX-512, XLA leaves it unused unless asked.
 COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
@@ -35,7 +35,7 @@ def _limit_the_compiler(n_threads: int) -> None:
 
 
 @cache
-def start_jax(device: Device) -> str:
+def start_jax(device: Processor) -> str:
     """Set JAX up for this process, and name the device that it will use."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     _set("jax_enable_x64", True)

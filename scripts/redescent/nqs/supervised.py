@@ -13,14 +13,13 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from redescent.config import Device
 from redescent.nqs import ising, snapshots
 from redescent.nqs.adam import adam
 from redescent.nqs.fitting import score_state, training_set, unseen
 from redescent.nqs.network import by_column
 from redescent.nqs.runtime import COMPILER_OPTIONS, start_jax
 from redescent.runs import Metrics, Status
-from redescent.settings import Supervised
+from redescent.settings import Processor, Supervised
 from redescent.trainer import DEAD_SPREAD, Arrays, Summary, final_row
 
 # Random numbers are drawn for so many steps at a time.
@@ -118,7 +117,7 @@ _table = jax.jit(log_psi, compiler_options=COMPILER_OPTIONS)
 
 
 class SupervisedTrainer:
-    def __init__(self, settings: Supervised, seed: int, device: Device) -> None:
+    def __init__(self, settings: Supervised, seed: int, device: Processor) -> None:
         self.device_name = start_jax(device)
         self.settings, self.seed, self.steps = settings, seed, settings.steps
         sites = settings.sites

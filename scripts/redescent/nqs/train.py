@@ -5,7 +5,6 @@ from typing import Any, Protocol
 import jax
 import numpy as np
 
-from redescent.config import Device
 from redescent.cost import MAX_SUMMED_BITS
 from redescent.nqs import exact, scoring, snapshots
 from redescent.nqs.fast_engine import FastEngine
@@ -13,7 +12,7 @@ from redescent.nqs.lattice import basis_of
 from redescent.nqs.network import Parameters, initial_parameters
 from redescent.nqs.runtime import start_jax
 from redescent.runs import Metrics, Status
-from redescent.settings import Vmc
+from redescent.settings import Processor, Vmc
 from redescent.trainer import Arrays, Summary, final_row
 
 # Of the least acceptance that the true ground state can have.
@@ -41,7 +40,7 @@ def has_collapsed(acceptance: float, coupling: float) -> bool:
 class VmcTrainer:
     engine: Engine
 
-    def __init__(self, settings: Vmc, seed: int, device: Device) -> None:
+    def __init__(self, settings: Vmc, seed: int, device: Processor) -> None:
         self.device_name = start_jax(device)
         self.settings, self.seed = settings, seed
         self.steps = settings.steps
