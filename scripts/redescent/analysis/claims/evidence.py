@@ -51,7 +51,8 @@ def peaks(curve: str, values: pd.DataFrame, minimum_effect: float) -> Evidence:
     evidence = Evidence("inconclusive", curve, "height of the best candidate for a peak", *height)
     bound = found.excluded_height
     excluded = f"Heights above {bound:.3g} are excluded." if bound < math.inf else ""
-    if found.verdict == "no_peak" or not found.places:
+    # A candidate that does not rise has no place worth naming.
+    if found.verdict == "no_peak" or not found.places or not found.height > 1:
         finding: Finding = "fails" if found.verdict == "no_peak" else "inconclusive"
         return replace(evidence, finding=finding, remark=excluded)
     place = f"It is at {values.columns.name} {values.columns[found.places[1]]:.4g}"
