@@ -4,6 +4,7 @@ import pytest
 
 from redescent.errors import InputError
 from redescent.nqs import scoring
+from redescent.nqs.network import Layer
 from redescent.nqs.train import VmcTrainer
 from redescent.settings import Vmc
 from redescent.trainer import fit
@@ -32,26 +33,39 @@ def test_the_other_ways_to_train_converge(optimizer, engine, limit):
     assert outcome.metrics["relative_error"] < limit
 
 
+def assert_the_sampled_error_covers_the_summed_energy(trainer):
+    state = (trainer.basis, trainer.engine.parameters, trainer.settings.coupling)
+    summed = trainer.evaluate(0)["energy"]
+    draws = [scoring.sampled(*state, np.random.default_rng(seed)) for seed in range(50)]
+    pulls = np.abs([(d["energy"] - summed) / d["mc_energy_error"] for d in draws])
+    assert np.mean(pulls < 2) >= 0.84
+    assert np.mean(pulls < 0.5) < 0.6
+
+
 @pytest.mark.parametrize(
     "given",
     [
         {"coupling": "critical", "steps": 20},
         {"coupling": 0.5},
         {"coupling": 0.5, "network": "dense", "lattice": 2},
-        # States with side peaks, in which chains that were not annealed stick.
-        {"coupling": 0.5, "network": "dense", "width": 8, "samples": 512, "steps": 200, "seed": 2},
-        {"coupling": 0.5, "network": "dense", "width": 4, "samples": 512, "steps": 200, "seed": 12},
     ],
 )
-def test_the_sampled_error_covers_the_summed_energy(given):
-    trainer, outcome = train(**{"width": 32, **given})
-    state = (trainer.basis, trainer.engine.parameters, trainer.settings.coupling)
-    draws = [scoring.sampled(*state, np.random.default_rng(seed)) for seed in range(50)]
-    pulls = np.abs(
-        [(d["energy"] - outcome.metrics["energy"]) / d["mc_energy_error"] for d in draws]
-    )
-    assert np.mean(pulls < 2) >= 0.84
-    assert np.mean(pulls < 0.5) < 0.6
+def test_the_sampled_error_holds_for_trained_states(given):
+    assert_the_sampled_error_covers_the_summed_energy(train(width=32, **given)[0])
+
+
+def test_the_sampled_error_holds_for_a_state_with_a_side_peak():
+    """Built and not trained, as training that ends in one turns on a processor's rounding."""
+    trainer = VmcTrainer(Vmc(width=2, network="dense", coupling=0.5), 0, "cpu")
+    # Chains that were not annealed would stick in the second, which has fluxes, as often.
+    peaks = np.stack([np.ones(18), np.r_[1, -np.ones(17)]], axis=1)
+    parameters = [
+        Layer(peaks, np.zeros(2)),
+        Layer(np.eye(2), np.zeros(2)),
+        Layer(np.array([[1.5], [1.45]]), np.zeros(1)),
+    ]
+    trainer.engine.snapshot = trainer.engine.snapshot._replace(parameters=parameters)
+    assert_the_sampled_error_covers_the_summed_energy(trainer)
 
 
 def test_a_collapse_is_told_from_a_narrow_ground_state():

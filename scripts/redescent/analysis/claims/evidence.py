@@ -51,15 +51,15 @@ def peaks(curve: str, values: pd.DataFrame, minimum_effect: float) -> Evidence:
     evidence = Evidence("inconclusive", curve, "height of the best candidate for a peak", *height)
     bound = found.excluded_height
     excluded = f"Heights above {bound:.3g} are excluded." if bound < math.inf else ""
-    # A candidate that does not rise has no place worth naming.
-    if found.verdict == "no_peak" or not found.places or not found.height > 1:
+    if found.verdict == "no_peak" or not found.places:
         finding: Finding = "fails" if found.verdict == "no_peak" else "inconclusive"
         return replace(evidence, finding=finding, remark=excluded)
-    place = f"It is at {values.columns.name} {values.columns[found.places[1]]:.4g}"
+    place = f"{values.columns.name} {values.columns[found.places[1]]:.4g}"
+    rise = f"It is at {place}, with p = {found.p_value:.2g}." if found.height > 1 else ""
     return replace(
         evidence,
         finding="holds" if found.verdict == "peak" else "inconclusive",
-        remark=f"{place}, with p = {found.p_value:.2g}. {excluded}".strip(),
+        remark=f"{rise} {excluded}".strip(),
         strength=_strength(PEAK_LEVEL, found.p_value),
     )
 
