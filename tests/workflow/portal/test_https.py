@@ -16,6 +16,8 @@ import uproot
 from redescent import store
 from redescent.sources import locate
 
+pytestmark = pytest.mark.slow
+
 
 def shards():
     return list(store.SHARDS.glob("*.h5"))
@@ -196,7 +198,6 @@ def test_the_higgs_suite(project, portal, bundled_config):
     assert (len(shards()), portal.asked_for(name)) == (2, [0])
 
 
-@pytest.mark.slow
 def test_the_paper_suite_on_its_own_data_sets(project, portal, bundled_config):
     """Only the networks are shrunk. The data are far too few, which the ceiling must bear."""
     wh1lbb = bundled_config["datasets"]["wh1lbb15"]
