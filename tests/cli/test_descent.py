@@ -1,4 +1,5 @@
 import io
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -68,3 +69,9 @@ def test_a_wrong_table_is_explained(rows, options, message):
     Path("t.csv").write_text(f"width,seed,test_loss\n{rows}\n")
     with pytest.raises(SystemExit, match=message):
         main(["descent", "t.csv", *options])
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(table):
+    table.to_csv("t.csv", index=False)
+    command = "redescent descent t.csv --by model --format csv | true"
+    assert not subprocess.run(command, shell=True, capture_output=True, check=True).stderr

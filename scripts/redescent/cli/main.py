@@ -1,6 +1,7 @@
 """Parses the command line. A command's libraries are imported only when it runs."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -102,5 +103,9 @@ def main(arguments: list[str] | None = None) -> None:
 
             launch(arguments[1:])
         _run(_parser().parse_args(arguments))
+        sys.stdout.flush()
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except BrokenPipeError:
+        # A reader such as `head` has had enough. Python would try to flush again on its way out.
+        os._exit(1)
