@@ -57,7 +57,7 @@ def test_slurms_times(text, seconds):
 def test_a_local_job_that_gets_a_gpu_must_use_it(bundled_config, monkeypatch):
     monkeypatch.setattr("redescent.gpus.present", lambda: True)
     jobs = make_plan({**bundled_config, "suite": "paper"}).jobs
-    assert {job.device for job in jobs} == {"cuda", "cpu"}
+    assert {(job.device, job.resources.gpu) for job in jobs} == {("cuda", 1), ("cpu", 0)}
 
 
 def test_slurm_refuses_a_python_that_snakemake_could_not_start(bundled_config, monkeypatch):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from jax.flatten_util import ravel_pytree
 
+from redescent.errors import InputError
 from redescent.nqs.runtime import start_jax
 from redescent.nqs.train import VmcTrainer
 from redescent.settings import Vmc
@@ -16,9 +17,10 @@ pytestmark = pytest.mark.gpu
 @pytest.fixture(autouse=True)
 def gpu():
     """Not asked on import, which would start JAX on the card in every test process."""
-    if jax.default_backend() != "gpu":
+    try:
+        start_jax("cuda")
+    except InputError:
         pytest.skip("JAX finds no GPU")
-    start_jax("cuda")
 
 
 def trained(settings, platform):
