@@ -266,6 +266,7 @@ suites:
       <<: *full_dense
       coupling: critical
       width: [512, 768]
+      evaluations: 5
 
     # Moss et al.'s settings are the defaults of the task. These widths have published values.
     ising_moss: &moss

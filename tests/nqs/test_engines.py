@@ -11,7 +11,7 @@ import pytest
 from jax.flatten_util import ravel_pytree
 from scipy.stats import chisquare
 
-from redescent.nqs import fast_engine, scoring
+from redescent.nqs import fast_engine, recall, scoring
 from redescent.nqs.exact import ground_state
 from redescent.nqs.lattice import Lattice, basis_of, link_basis
 from redescent.nqs.netket_engine import NetKetEngine, hamiltonian
@@ -95,6 +95,66 @@ def test_a_table_changes_no_move_of_the_chains():
     table = fast_engine.amplitudes(basis, parameters, 1024)
     assert (fast_engine.draw_samples(basis, table, chains, key, 1024) == by_network).all()
     assert len(np.unique(by_network)) > 100
+
+
+@pytest.mark.parametrize(
+    ("network", "lattice", "roughness"),
+    [("dense", 3, 0.1), ("dense", 3, 300), ("invariant", 4, 50)],
+)
+def test_recall_changes_no_move_of_the_chains_and_no_amplitude(network, lattice, roughness):
+    basis = basis_of(network, lattice)
+    network = partial(log_psi_of, basis, rough_state(basis, 8, roughness))
+    start = jnp.array(basis.random_states(np.random.default_rng(0), 6))
+    neighbourhood = np.array([0, *basis.link_moves])
+
+    @jax.jit
+    def both(key):
+        samples, recalled = recall.sample(basis, network, start, key, 40)
+        around = samples[..., None] ^ neighbourhood
+        plain = sweep(network, basis.link_moves, start, key, 40)
+        return samples, plain, recalled(around), network(around)
+
+    samples, plain, recalled, computed = both(split_mix(0, 0))
+    np.testing.assert_array_equal(samples, plain)
+    np.testing.assert_allclose(recalled, computed, rtol=0, atol=1e-12)
+    assert len(np.unique(samples)) > len(start)
+
+
+def test_recall_spares_a_narrow_state_most_evaluations():
+    basis, asked = basis_of("dense", 3), []
+
+    def narrow(states):
+        jax.debug.callback(lambda: asked.append(states.size))
+        return -4.0 * jnp.bitwise_count(states)
+
+    samples, _ = recall.sample(basis, narrow, jnp.zeros(16, int), split_mix(0, 0), 64)
+    jax.effects_barrier()
+    assert 0 < sum(asked) < 2 * samples.size * len(basis.link_moves) / 10
+
+
+def test_recall_ends_on_a_network_that_has_diverged():
+    start = jnp.arange(4)
+    samples, recalled = recall.sample(basis_of("dense", 3), lambda s: s * jnp.nan, start, 0, 3)
+    assert (samples == start).all()
+    assert jnp.isnan(recalled(samples)).all()
+
+
+def test_a_wide_network_takes_the_same_steps_with_recall_as_without(monkeypatch):
+    settings = Vmc(network="dense", width=96, coupling=0.6, samples=128)
+    basis = basis_of("dense", 3)
+    parameters = rough_state(basis, settings.width, roughness=30)
+
+    def trained():
+        fast_engine._advance.clear_cache()
+        engine = fast_engine.FastEngine(settings, 0, parameters, np.arange(settings.chains))
+        engine.advance(0, 3)
+        return ravel_pytree(engine.parameters)[0]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(fast_engine, "recall_pays", lambda *_: False)
+        plain = trained()
+    assert fast_engine.recall_pays(basis, parameters, settings.samples)
+    np.testing.assert_allclose(trained(), plain, rtol=0, atol=1e-9)
 
 
 def test_blocks_that_do_not_divide_the_configurations_change_no_amplitude():

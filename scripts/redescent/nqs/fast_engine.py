@@ -9,6 +9,8 @@ import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
+from redescent.cost import MAX_SUMMED_BITS
+from redescent.nqs import recall
 from redescent.nqs.adam import adam
 from redescent.nqs.lattice import Basis, States, basis_of
 from redescent.nqs.network import (
@@ -33,6 +35,9 @@ from redescent.nqs.sampling import (
 from redescent.settings import Vmc
 
 Derivatives = list[tuple[Array, Array]]
+
+# A smaller network is run again sooner than its values are looked up.
+RECALLED_PARAMETERS = 10_000
 
 
 def _combine(derivatives: Derivatives, coefficients: Array) -> Parameters:
@@ -100,6 +105,16 @@ def draw_samples(
     return sweep_by_table(all_ratios, moves, chains, key, n_sweeps)
 
 
+def _size(parameters: Parameters) -> int:
+    return sum(leaf.size for leaf in jax.tree.leaves(parameters))
+
+
+def recall_pays(basis: Basis, parameters: Parameters, n_samples: int) -> bool:
+    """Not on a GPU, which would report to the host after each proposal."""
+    fits = n_samples < basis.dimension <= 2**MAX_SUMMED_BITS
+    return fits and _size(parameters) >= RECALLED_PARAMETERS and jax.default_backend() == "cpu"
+
+
 def _weighted_rows(basis: Basis, samples: Array) -> tuple[Array, Array]:
     """The samples; or, if that is shorter, all configurations with their frequencies."""
     if basis.dimension > len(samples):
@@ -127,8 +142,7 @@ def estimate(
     derivatives = layer_derivatives(parameters, inputs)
     if shift is None:
         return energy, _combine(derivatives, weights * force)
-    few_parameters = sum(leaf.size for leaf in jax.tree.leaves(parameters)) < len(rows)
-    reconfigure = _reconfigure_parameters if few_parameters else _reconfigure_rows
+    reconfigure = _reconfigure_parameters if _size(parameters) < len(rows) else _reconfigure_rows
     return energy, reconfigure(derivatives, weights, force, shift)
 
 
@@ -166,7 +180,11 @@ def _advance(
         parameters, _, chains = state
         log_amplitude = amplitudes(basis, parameters, n_samples)
         key = split_mix(split_mix(seed, 0), step)
-        samples = draw_samples(basis, log_amplitude, chains, key, n_samples)
+        if recall_pays(basis, parameters, n_samples):
+            n_sweeps = n_samples // len(chains)
+            samples, log_amplitude = recall.sample(basis, log_amplitude, chains, key, n_sweeps)
+        else:
+            samples = draw_samples(basis, log_amplitude, chains, key, n_samples)
         _, direction = estimate(basis, parameters, log_amplitude, samples.ravel(), coupling, shift)
         return descend(state._replace(chains=samples[-1]), direction, step, rate)
 

@@ -24,7 +24,7 @@ def split_mix(key: Array | int, index: Array | int) -> Array:
     return bits ^ bits >> 31
 
 
-def _draws(key: Array, n_sweeps: int, n_moves: int, n_chains: int) -> Array:
+def draws_of(key: Array, n_sweeps: int, n_moves: int, n_chains: int) -> Array:
     """Uniform below `n_moves`. The whole part picks a move, and the fraction decides on it."""
     places = jnp.arange(n_sweeps * n_moves * n_chains).reshape(n_sweeps, n_moves, n_chains)
     return (split_mix(key, places) >> 11).astype(int) * 2.0**-53 * n_moves
@@ -47,7 +47,7 @@ def sweep(
         chains, _ = jax.lax.scan(propose, chains, draws)
         return chains, chains[0]
 
-    draws = _draws(key, n_sweeps, len(moves), len(states))
+    draws = draws_of(key, n_sweeps, len(moves), len(states))
     return jax.lax.scan(one_sweep, (states, log_amplitude(states)), draws)[1]
 
 
@@ -66,7 +66,7 @@ def sweep_by_table(
         states, _ = jax.lax.scan(propose, states, draws)
         return states, states
 
-    return jax.lax.scan(one_sweep, states, _draws(key, n_sweeps, len(moves), len(states)))[1]
+    return jax.lax.scan(one_sweep, states, draws_of(key, n_sweeps, len(moves), len(states)))[1]
 
 
 def look_up(table: Array, index: Array) -> Array:
