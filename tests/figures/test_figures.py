@@ -3,6 +3,7 @@
 import pytest
 from pypdf import PdfReader
 
+from redescent.analysis.sweeps import pooled
 from redescent.analysis.tables import read_tables
 from redescent.errors import InputError
 from redescent.figures import draw, general, nqs
@@ -71,6 +72,15 @@ def test_studies_that_would_share_a_title_are_named(tabulate):
     study = {**MLP, "figure": "hep_fig3_early_stopping"}
     plan = tabulate(study, torch_default={**study, "init": "torch"})
     assert "torch_default" in text_of(plan.figures["hep_fig3_early_stopping"])
+
+
+@pytest.mark.parametrize(("widths", "lengths"), [([64, 128], [5]), ([32, 64], [3, 2])])
+def test_wider_states_that_are_evaluated_less_often_continue_the_curve(tabulate, widths, lengths):
+    study = STUDIES["nqs_3x3"]
+    plan = tabulate(study, wide={**study, "width": widths, "evaluations": 2})
+    studies = [read_tables(t.folder) for t in plan.tables.values()]
+    assert [runs["width"].nunique() for runs, _ in nqs.methods(studies)] == lengths
+    assert [sweep.by_width("energy").shape[1] for sweep in pooled(studies)] == lengths
 
 
 def test_a_study_has_one_colour_in_all_panels(tabulate):

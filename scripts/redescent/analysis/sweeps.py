@@ -58,11 +58,21 @@ def split(runs: pd.DataFrame, curves: pd.DataFrame, keys: Iterable[str]) -> Iter
         yield Sweep(", ".join(named), rows, own)
 
 
+def merged(studies: Sequence[Tables]) -> tuple[pd.DataFrame, list[str]]:
+    """The runs of studies of one task, each once, and the settings that set curves apart."""
+    task = studies[0].task
+    runs = pd.concat([t.runs for t in studies], ignore_index=True).drop_duplicates("run")
+    keys = [key for key in ["dataset", *TASKS[task].model_fields] if key in runs]
+    # VMC ends in the same state however often it is evaluated, but no seed may count twice.
+    training = [key for key in keys if key != "evaluations"]
+    is_one = task == "vmc" and not runs.duplicated([*training, "seed"]).any()
+    return runs, training if is_one else keys
+
+
 def pooled(studies: Sequence[Tables]) -> list[Sweep]:
     """The sweeps over the width in studies of one task. Several studies may make one."""
     if not studies:
         return []
-    runs = pd.concat([t.runs for t in studies], ignore_index=True).drop_duplicates("run")
+    runs, keys = merged(studies)
     curves = pd.concat(tables.curves for tables in studies).drop_duplicates(["run", "step"])
-    keys = ["dataset", *TASKS[studies[0].task].model_fields]
-    return list(split(runs, curves, (key for key in keys if key != "width" and key in runs)))
+    return list(split(runs, curves, (key for key in keys if key != "width")))

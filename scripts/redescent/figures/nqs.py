@@ -8,11 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from redescent.analysis.sweeps import merged
 from redescent.analysis.tables import Tables
 from redescent.figures import elements
 from redescent.figures.style import BLUE, COLOURS, GREY, VERMILION, panels
 from redescent.figures.sweeps import groups
-from redescent.settings import Vmc
 
 Method = tuple[pd.DataFrame, dict[str, Any]]
 
@@ -51,8 +51,8 @@ def methods(studies: Sequence[Tables]) -> list[Method]:
     found: list[Method] = []
     spare = itertools.cycle(COLOURS[2:])
     # Studies that differ only in their widths or systems make one curve.
-    every = pd.concat(tables.runs for tables in studies).drop_duplicates("run")
-    others = [key for key in Vmc.model_fields if key not in ("width", *SYSTEM, *METHOD)]
+    every, keys = merged(studies)
+    others = [key for key in keys if key not in ("width", *SYSTEM, *METHOD)]
     for method, alike in groups(every, METHOD):
         network, optimizer = alike.iloc[0][list(METHOD)]
         line, marker = OPTIMIZER_LINES[optimizer]
