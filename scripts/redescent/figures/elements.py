@@ -48,13 +48,16 @@ def failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> Non
             heights, place = failed[y].clip(lower=FLOOR).to_numpy(), axes.transData
         else:
             heights, place = np.array([0.965]), axes.get_xaxis_transform()
-        axes.margins(y=0.14)
+        axes.set_ymargin(max(axes.get_ymargin(), 0.14 if status == "collapsed" else 0.28))
         axes.plot(failed[x][: len(heights)], heights, marker, c=colour, transform=place, **style)
         point = (failed[x].iloc[0], heights.max())
         count = f"{len(failed)}/{(runs[x] == size).sum()}"
         text = {"textcoords": "offset points", "fontsize": 6, "ha": "center", "color": colour}
-        offset = (0, 4) if status == "collapsed" else (0, -9)
-        axes.annotate(count, point, offset, xycoords=place, **text)
+        if status == "collapsed":
+            axes.annotate(count, point, (0, 4), xycoords=place, **text)
+        else:
+            # Upright, as these share one height and would run into each other.
+            axes.annotate(count, point, (0, -4), xycoords=place, rotation=90, va="top", **text)
         axes.plot([], [], marker, color=GREY, label=f"{status} runs", **style)
 
 
