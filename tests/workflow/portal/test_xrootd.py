@@ -90,6 +90,8 @@ def test_a_damaged_file_reaches_no_shard(project, portal, serve, assert_whole, c
 
 def test_reading_goes_on_when_the_server_is_back(project, portal, serve, assert_whole):
     portal.publish_events("W_3.root", "W", 3_000_000, n_varied=0)
+    # All of that file can cross the loopback before the kill lands, so another must follow it.
+    portal.publish_events("W_4.root", "W", 1000, n_varied=0)
     project.config["seconds_per_request"] = 0.2
     serve(checksums=False)
     process = project.start("data")
