@@ -17,6 +17,7 @@ from redescent.nqs.network import (
     Layer,
     Parameters,
     by_column,
+    count,
     layer_derivatives,
     log_psi,
     log_psi_of,
@@ -105,14 +106,10 @@ def draw_samples(
     return sweep_by_table(all_ratios, moves, chains, key, n_sweeps)
 
 
-def _size(parameters: Parameters) -> int:
-    return sum(leaf.size for leaf in jax.tree.leaves(parameters))
-
-
 def recall_pays(basis: Basis, parameters: Parameters, n_samples: int) -> bool:
     """Not on a GPU, which would report to the host after each proposal."""
     fits = n_samples < basis.dimension <= 2**MAX_SUMMED_BITS
-    return fits and _size(parameters) >= RECALLED_PARAMETERS and jax.default_backend() == "cpu"
+    return fits and count(parameters) >= RECALLED_PARAMETERS and jax.default_backend() == "cpu"
 
 
 def _weighted_rows(basis: Basis, samples: Array) -> tuple[Array, Array]:
@@ -142,7 +139,7 @@ def estimate(
     derivatives = layer_derivatives(parameters, inputs)
     if shift is None:
         return energy, _combine(derivatives, weights * force)
-    reconfigure = _reconfigure_parameters if _size(parameters) < len(rows) else _reconfigure_rows
+    reconfigure = _reconfigure_parameters if count(parameters) < len(rows) else _reconfigure_rows
     return energy, reconfigure(derivatives, weights, force, shift)
 
 

@@ -37,6 +37,11 @@ def initial_parameters(
     return [Layer(*jax.device_put((weight, np.zeros(weight.shape[1])))) for weight in weights]
 
 
+def count(parameters: object) -> int:
+    """The numbers in any tree of arrays."""
+    return sum(leaf.size for leaf in jax.tree.leaves(parameters))
+
+
 def by_column(matrix: Array) -> Array:
     """The transpose as a copy. XLA's fast products on a CPU take no transposed left factor."""
     copy: Array = jax.lax.optimization_barrier(matrix.T)  # type: ignore[no-untyped-call]

@@ -1,10 +1,11 @@
-"""Sampling that runs the network once on each configuration that a step meets.
+"""Sampling that remembers the amplitudes that a step has met.
 
 At weak coupling a chain rejects most moves, and proposes the same neighbours again and again. The
 local energy then asks for them once more. `known` is log ψ of all configurations, NaN until met.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +19,15 @@ from redescent.nqs.sampling import LogAmplitude, draws_of, look_up, tabulated
 HORIZON, BLOCK = 16, 256
 
 
+class Walk(NamedTuple):
+    known: Array
+    # Of each chain: its configuration, log ψ there, its next proposal, and what each one flipped.
+    states: Array
+    values: Array
+    places: Array
+    flips: Array
+
+
 def _learn(known: Array, states: Array, values: Array) -> Array:
     return known.at[states & len(known) - 1].set(values)
 
@@ -28,7 +38,6 @@ def _sweep(
     """Each chain goes at its own pace, passing over the proposals that it is known to reject."""
     moves, chains = jnp.array(basis.link_moves), jnp.arange(len(start))
     draws = draws_of(key, n_sweeps, len(moves), len(start)).reshape(-1, len(start))
-    Walk = tuple[Array, Array, Array, Array, Array]
 
     def propose(walk: Walk) -> Walk:
         known, states, values, places, flips = walk
@@ -43,14 +52,14 @@ def _sweep(
         # A chain that has ended walks on until all have, and its flips are dropped.
         flips = flips.at[places, chains].set(jnp.where(accept, moved ^ states, 0), mode="drop")
         states, values = jnp.where(accept, moved, states), jnp.where(accept, proposed, values)
-        return _learn(known, moved, proposed), states, values, places + 1, flips
+        return Walk(_learn(known, moved, proposed), states, values, places + 1, flips)
 
     values = log_amplitude(start)
     known = _learn(jnp.full(basis.dimension, jnp.nan), start, values)
-    walk = (known, start, values, jnp.zeros_like(start), jnp.zeros(draws.shape, int))
-    known, *_, flips = jax.lax.while_loop(lambda walk: walk[3].min() < len(draws), propose, walk)
-    by_sweep = jnp.bitwise_xor.reduce(flips.reshape(n_sweeps, len(moves), -1), axis=1)
-    return start ^ jnp.bitwise_xor.accumulate(by_sweep), known
+    walk = Walk(known, start, values, jnp.zeros_like(start), jnp.zeros(draws.shape, int))
+    walk = jax.lax.while_loop(lambda walk: walk.places.min() < len(draws), propose, walk)
+    by_sweep = jnp.bitwise_xor.reduce(walk.flips.reshape(n_sweeps, len(moves), -1), axis=1)
+    return start ^ jnp.bitwise_xor.accumulate(by_sweep), walk.known
 
 
 def _complete(log_amplitude: LogAmplitude, known: Array, states: Array) -> Array:

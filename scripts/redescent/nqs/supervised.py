@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from redescent.nqs import ising, snapshots
 from redescent.nqs.adam import adam
 from redescent.nqs.fitting import score_state, training_set, unseen
-from redescent.nqs.network import by_column
+from redescent.nqs.network import by_column, count
 from redescent.nqs.runtime import COMPILER_OPTIONS, start_jax
 from redescent.runs import Metrics, Status
 from redescent.settings import Processor, Supervised
@@ -126,7 +126,7 @@ class SupervisedTrainer:
         parameters = initial_parameters(rng, sites, settings.width, settings.depth)
         zeros = jax.tree.map(np.zeros_like, parameters)
         self.snapshot: State = jax.device_put(State(parameters, (zeros, zeros)))
-        self.n_params = sum(leaf.size for leaf in jax.tree.leaves(parameters))
+        self.n_params = count(parameters)
 
         self.train = None
         if settings.train_fraction is not None:

@@ -2,14 +2,13 @@
 
 from typing import Any, Protocol
 
-import jax
 import numpy as np
 
 from redescent.cost import MAX_SUMMED_BITS
 from redescent.nqs import exact, scoring, snapshots
 from redescent.nqs.fast_engine import FastEngine
 from redescent.nqs.lattice import basis_of
-from redescent.nqs.network import Parameters, initial_parameters
+from redescent.nqs.network import Parameters, count, initial_parameters
 from redescent.nqs.runtime import start_jax
 from redescent.runs import Metrics, Status
 from redescent.settings import Processor, Vmc
@@ -48,7 +47,7 @@ class VmcTrainer:
         self.basis = basis_of(settings.network, settings.lattice)
         rng = np.random.default_rng(seed)
         parameters = initial_parameters(rng, self.basis.n_bits, settings.width, settings.depth)
-        self.n_params = sum(leaf.size for leaf in jax.tree.leaves(parameters))
+        self.n_params = count(parameters)
         if settings.engine == "netket":
             # Importing NetKet takes longer than a small run.
             from redescent.nqs.netket_engine import NetKetEngine
