@@ -108,6 +108,28 @@ def test_results_match_the_config_also_after_going_back(project, keep_metadata):
     assert len(project.records()) == 2
 
 
+def test_a_change_to_the_code_makes_tables_and_figures_again(project, tmp_path):
+    clone = tmp_path / "clone"
+    for folder in ("rules", "scripts"):
+        shutil.copytree(project.source / folder, clone / folder)
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(project.source / name, clone)
+    project.source = clone
+    project.snakemake()
+    for file, rules in (
+        ("analysis/tables.py", {"table", "figure", "findings"}),
+        ("figures/style.py", {"figure", "findings"}),
+        ("analysis/report.html", {"findings"}),
+    ):
+        path = clone / "scripts" / "redescent" / file
+        original = path.read_text("utf-8")
+        path.write_text(original + "\n", "utf-8")
+        jobs = project.jobs().keys()
+        assert (rules <= jobs, "train_network" in jobs) == (True, False), file
+        path.write_text(original, "utf-8")
+    assert NOTHING in project.snakemake()
+
+
 def test_results_of_other_settings_are_removed_and_nothing_else(project):
     def standing():
         files = Path("results/mine").rglob("*.*")

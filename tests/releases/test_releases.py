@@ -1,0 +1,106 @@
+"""What a release has stored still opens. freeze.py wrote each archive with that release's code."""
+
+import hashlib
+import json
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from redescent import bundle, store
+from redescent.analysis.tables import aggregate, read_tables
+from redescent.data.preparation import make_shard
+from redescent.planner import make_plan
+from redescent.runs import read_record
+from redescent.training import train_job
+
+RELEASES = sorted(Path(__file__).parent.glob("*.zip"))
+TABLES = Path("results/kept/tables")
+STUDIES = ["cut", "own_network", "flat_regression", "transformer", "vmc_sr", "vmc_adam"]
+STUDIES += ["supervised", "random_features"]
+STUDIES += [pytest.param(name, marks=pytest.mark.slow) for name in ("netket_sr", "netket_adam")]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda archive: archive.stem)
+def plan(request, bundled_config, monkeypatch):
+    """Unpacks a release's project, and plans it with today's code."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    with zipfile.ZipFile(request.param) as archive:
+        archive.extractall()
+    config = yaml.safe_load(Path("redescent.yaml").read_text())
+    config["datasets"] |= bundled_config["datasets"]
+    yield lambda **changes: make_plan(config | changes)
+    sys.modules.pop("nets", None)
+
+
+def stored_runs(folder):
+    return json.loads((folder / "study.json").read_text())["runs"]
+
+
+def test_the_reference_runs_keep_their_names(bundled_config):
+    """A change here makes every user train everything again."""
+    names = []
+    for folder in sorted(bundle.REFERENCE.glob("*/tables/*")):
+        seeds = json.loads((folder / "study.json").read_text())["seeds"]
+        chosen = {"suite": folder.parts[-3], "studies": folder.name, "max_seeds": seeds}
+        planned = make_plan(bundled_config | chosen).tables[folder.name].runs
+        assert list(planned) == stored_runs(folder), folder
+        names += planned
+    # So that new reference tables cannot hide a change of the names.
+    assert (len(names), hashlib.sha256("".join(names).encode()).hexdigest()[:16]) == (
+        2994,
+        "adb99cc52f52be27",
+    )
+
+
+def test_every_reference_table_opens():
+    folders = list(bundle.REFERENCE.glob("*/tables/*"))
+    assert len(folders) == 17
+    for folder in folders:
+        tables = read_tables(folder)
+        assert list(tables.study.runs) == list(tables.runs.run) == stored_runs(folder)
+
+
+def test_a_stored_project_needs_no_training_and_gives_the_same_tables(plan):
+    planned = plan()
+    assert (planned.jobs, planned.shards) == ([], {})
+    assert {*planned.tables} == {folder.name for folder in TABLES.iterdir()}
+    for name, spec in planned.tables.items():
+        stored, made = read_tables(TABLES / name), aggregate(spec)
+        assert stored.study.content == spec.content
+        for file, table in (("runs.csv", made.runs), ("curves.csv", made.curves)):
+            assert table.to_csv(index=False) == (TABLES / name / file).read_text()
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_stored_checkpoint_resumes_to_the_stored_result(plan, study):
+    (run,) = stored_runs(TABLES / study)
+    expected = read_record(run)
+    shutil.move(store.record(run).parent, "finished")
+    store.checkpoint(run).parent.mkdir()
+    shutil.copy(f"checkpoints/{run}.npz", store.checkpoint(run))
+
+    planned = plan(studies=study)
+    for spec in planned.shards.values():
+        make_shard(spec)
+    train_job(*planned.jobs)
+
+    found = read_record(run)
+    assert found.resumed_from_step == (expected.curves[-1]["step"] + 1) // 2
+    assert (found.status, found.n_params) == (expected.status, expected.n_params)
+    assert found.metrics.pop("scored_by", None) == expected.metrics.pop("scored_by", None)
+    # Rounding differs between processors.
+    assert found.metrics == pytest.approx(expected.metrics, rel=2e-3, abs=1e-9)
+    curves = (pd.DataFrame(record.curves) for record in (found, expected))
+    pd.testing.assert_frame_equal(*curves, rtol=2e-3, atol=1e-9)
+    with np.load(store.weights(run)) as weights, np.load("finished/weights.npz") as kept:
+        assert weights.files == kept.files
+        for name in {*kept.files} - {"header"}:
+            # Adam magnifies the rounding of a gradient that is zero, as that of the keys' bias is.
+            compared = slice(-1) if study == "transformer" else ...
+            np.testing.assert_allclose(weights[name][compared], kept[name][compared], atol=2e-3)
