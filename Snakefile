@@ -7,16 +7,17 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
-# A clone needs only the libraries, and brings the package.
+# In a clone the package is taken from scripts/, so only its libraries need to be installed.
 if (SCRIPTS := Path(workflow.basedir) / "scripts").is_dir():
     sys.path.insert(0, str(SCRIPTS))
     paths = [str(SCRIPTS), os.getenv("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 from redescent import bundle, store
-from redescent.catalogue import caption
-from redescent.plan import Plan, one_of, planned
-from redescent.planner import prepare
+from redescent.figures.registry import caption
+from redescent.planning.plan import Plan, one_of, planned
+from redescent.planning.planner import prepare
+from redescent.store import atomic
 
 min_version("9.27")
 
@@ -34,7 +35,7 @@ plan = prepare(config, CONFIG_FILES, ON_SLURM) if workflow.is_main_process else 
 PYTHON = sys.executable
 # Snakemake clears PYTHONPATH when it activates an environment.
 TRAINING_PYTHON = (
-    ["env", f"PYTHONPATH={store.importable(bundle.PACKAGE)}", "python"] if IN_CONDA else PYTHON
+    ["env", f"PYTHONPATH={atomic.importable(bundle.PACKAGE)}", "python"] if IN_CONDA else PYTHON
 )
 SUITE = store.RESULTS / "{suite}"
 

@@ -22,7 +22,7 @@ rule peek:
 
 
 # Downloads happen here and in `peek`, on the submitting machine: compute nodes are often offline.
-# The shard is no output, as Snakemake deletes those, and it may have cost a day to fetch.
+# The shard is not declared as an output: Snakemake deletes those, and it may have cost a day.
 rule shard:
     input:
         spec=lambda wildcards: plan.shards[wildcards.shard].path,

@@ -30,7 +30,7 @@ rule figure:
         "{PYTHON:q} -m redescent.job figure {input.spec:q} 2>&1 | tee {log:q}"
 
 
-# With no output to be up to date, this draws whenever it is asked.
+# This rule has no output, so it runs whenever it is asked for.
 rule reference_figures:
     """Draw the committed reference results again, with no data and no training."""
     log:

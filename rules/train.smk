@@ -4,7 +4,7 @@ rule train:
         plan.targets("train"),
 
 
-# A run's record is no output: Snakemake deletes outputs, before a job and after a failure.
+# A run's record is not declared as an output, as Snakemake deletes those before a job and on failure.
 # Without the trap, the shell would die of SIGTERM and end the job while the trainer is still saving.
 rule train_network:
     input:
@@ -14,7 +14,7 @@ rule train_network:
     log:
         store.train_log("{job}").with_suffix(".errors"),
     conda:
-        (lambda wildcards: f"../envs/{planned(wildcards.job).framework}.yaml") if IN_CONDA else None
+        (lambda wildcards: f"../envs/{planned(wildcards.job).environment}.yaml") if IN_CONDA else None
     threads: lambda wildcards: planned(wildcards.job).resources.threads
     resources:
         **plan.site_resources(),
@@ -35,8 +35,8 @@ rule train_network:
         "2>&1 >>{params.whole_log:q} | tee -a {params.whole_log:q} {log:q}"
 
 
-# Only an unfinished study has this rule. The marker of a finished one is a plain file, so the
-# inputs of its table stay the same once its jobs have left the plan.
+# Only an unfinished study has this rule. For a finished one the planner writes the marker itself,
+# so the inputs of its table stay the same once its jobs have left the plan.
 for number, (study, jobs) in enumerate(plan.training.items()):
 
     rule:

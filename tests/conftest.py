@@ -5,16 +5,17 @@ import pytest
 import yaml
 from hypothesis import settings
 
-from redescent import datasets, store
-from redescent.analysis.tables import METRICS, write_tables
-from redescent.config import Access
+from redescent import store
+from redescent.analysis.tables import write_tables
+from redescent.data import datasets
+from redescent.data.portal.access import Access
 from redescent.data.preparation import make_shard
+from redescent.data.sources import resolve
 from redescent.job import THREAD_VARIABLES
-from redescent.planner import make_plan
-from redescent.runs import Record
-from redescent.sources import resolve
-from redescent.specs import ShardSpec
-from redescent.trainer import evaluation_steps
+from redescent.planning.planner import make_plan
+from redescent.store import atomic
+from redescent.store.records import Record
+from redescent.training.loop import evaluation_steps
 
 ROOT = Path(__file__).parents[1]
 
@@ -58,7 +59,7 @@ def shards():
         dataset = datasets.DATASETS[given["kind"]](**given)
         sources = resolve("sample", dataset).sources
         for source in sources:
-            make_shard(ShardSpec(source=source, access=Access()))
+            make_shard(source, Access())
         return [store.shard(source.id) for source in sources]
 
     return write
@@ -66,9 +67,10 @@ def shards():
 
 def made_up(run, status):
     value = 1000 if status == "collapsed" else (1 + run.seed) / run.settings.width
-    row = dict.fromkeys(METRICS[run.settings.task], None if status == "diverged" else value)
+    measured = run.task.measured(run.settings.model_dump(), (m.name for m in run.task.metrics))
+    row = dict.fromkeys(measured, None if status == "diverged" else value)
     row |= {"guessing_error": 0.5} if "guessing_error" in row else {}
-    steps = evaluation_steps(9, run.settings.evaluations)
+    steps = evaluation_steps(9, getattr(run.settings, "evaluations", 1))
     return Record(
         identity=run.identity,
         status=status,
@@ -86,7 +88,7 @@ def tabulate(bundled_config):
     def plan_with_tables(study, status=lambda run: "ok", **others):
         plan = make_plan({**bundled_config, "suites": {"demo": {"s": study, **others}}})
         for run in (run for job in plan.jobs for run in job.runs):
-            store.write(store.record(run.id), made_up(run, status(run)).model_dump_json())
+            atomic.write(store.record(run.id), made_up(run, status(run)).model_dump_json())
         for table in plan.tables.values():
             write_tables(table)
         return plan

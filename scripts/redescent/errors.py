@@ -9,12 +9,19 @@ class InputError(Exception):
     """A config or a file is wrong. The message names the cause and the remedy."""
 
 
+class SettingError(InputError):
+    """One setting of a study is wrong. The caller knows which study, and adds that."""
+
+    def __init__(self, setting: str, problem: str) -> None:
+        super().__init__(f"{setting}: {problem}")
+
+
 class UnreadableError(InputError):
-    """A file or its server failed in the reading. Over a network, another try may succeed."""
+    """A file could not be read. If it is on a server, another try may succeed."""
 
 
 def explain(error: Exception) -> str | None:
-    """The message for an error that is no fault of the code."""
+    """The message for the user, or None if the error is a bug and needs its traceback."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "the disk or its quota is full. Make room; what is finished is kept."
     return str(error) if isinstance(error, InputError) else None

@@ -6,37 +6,32 @@ import sys
 from pathlib import Path
 
 from redescent.errors import InputError, explain
-from redescent.specs import (
-    CheckSpec,
-    FigureSpec,
-    PeekSpec,
-    ReportSpec,
-    ShardSpec,
-    TableSpec,
-    TrainSpec,
-)
+from redescent.specs.jobs import CheckSpec, PeekSpec, ShardSpec, TrainSpec
+from redescent.specs.products import FigureSpec, ReportSpec, TableSpec
 
 KINDS = ("peek", "shard", "check", "train", "table", "figure", "report", "reference")
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC")
 
 
 def run(kind: str, spec: Path) -> None:
-    # Each import waits for its job: together they would take longer than a small run.
+    # A job imports only its own code. All of it together would take longer than a small run.
     match kind:
         case "peek":
             from redescent.data.preparation import peek
 
-            peek(PeekSpec.read(spec))
+            peeking = PeekSpec.read(spec)
+            peek(peeking.sources, peeking.access)
         case "shard":
             from redescent.data.preparation import make_shard
 
-            make_shard(ShardSpec.read(spec))
+            shard = ShardSpec.read(spec)
+            make_shard(shard.source, shard.access)
         case "check":
             from redescent.data.checks import check
 
             check(CheckSpec.read(spec).demands)
         case "train":
-            from redescent.training import train_job
+            from redescent.training.job import train_job
 
             train_job(TrainSpec.read(spec))
         case "table":
@@ -49,8 +44,9 @@ def run(kind: str, spec: Path) -> None:
             write_figure(FigureSpec.read(spec))
         case "report":
             from redescent.analysis.report import write_report
+            from redescent.figures.registry import caption
 
-            write_report(ReportSpec.read(spec))
+            write_report(ReportSpec.read(spec), caption)
         case "reference":
             from redescent.figures.draw import redraw_reference
 

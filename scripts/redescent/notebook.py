@@ -1,4 +1,4 @@
-"""For notebooks and scripts. These names stay the same from release to release."""
+"""The functions for notebooks and scripts. Their names stay the same from release to release."""
 
 from redescent.analysis.tables import read_tables
 from redescent.figures.draw import draw

@@ -71,7 +71,7 @@ def test_the_numbers_are_those_of_paired_t_tests_on_the_judging_seeds():
     logs = np.log([2, 1, 3, 1.5, 2]) + rng.normal(0, 0.1, (10, 5))
     found = find_peak(np.exp(logs))
     weaker = stats.ttest_rel(logs[3:, 2], logs[3:, 3])
-    assert (found.verdict, found.places) == ("peak", (1, 2, 3))
+    assert (found.verdict, found.indices) == ("peak", (1, 2, 3))
     assert found.p_value == pytest.approx(weaker.pvalue / 2)
     interval = np.exp(weaker.confidence_interval())
     assert (found.height_low, found.height_high) == pytest.approx(interval)

@@ -9,8 +9,11 @@ from redescent import bundle, store
 from redescent.analysis.claims.findings import findings
 from redescent.analysis.reference import archive, reference_suites
 from redescent.analysis.report import write_report
+from redescent.analysis.verdicts import judge_curves, verdict_table
 from redescent.errors import InputError
 from redescent.figures.draw import redraw_reference
+from redescent.figures.registry import caption
+from redescent.store import atomic
 
 MLP = {"task": "classification", "dataset": "simulated_events4", "n_train": 64, "seeds": 4}
 MARKUP = "<script>alert(1)</script> & <img src=x>"
@@ -36,8 +39,8 @@ def report(tabulate):
     def write(study, **others):
         plan = tabulate(study, **others)
         for figure in plan.figures.values():
-            store.write(figure.files[1], "a picture")
-        write_report(plan.report)
+            atomic.write(figure.files[1], "a picture")
+        write_report(plan.report, caption)
         return Page("results/demo/report.html")
 
     return write
@@ -57,6 +60,28 @@ def test_the_answer_is_not_no_where_nothing_was_fitted(report):
     assert "Not so far. No network has fitted" in report({**MLP, "width": [2, 8, 32]}).text
     page = report({**MLP, "width": [3, 9, 27]}, status=lambda run: "diverged")
     assert "Inconclusive. 12 values of the test loss by width are missing" in page.text
+
+
+def test_good_runs_that_cannot_be_judged_are_not_called_failures(report):
+    large = {"task": "vmc", "lattice": 5, "width": [2, 4, 8], "seeds": 3}
+    page = report(large)
+    assert "This cannot be tested." in page.text
+    assert "known only up to lattice: 4 . 9 of 9 runs ended well" in page.text
+    assert "missing, as runs diverged" not in page.text
+    verdicts = pd.read_csv("results/demo/verdicts.csv")
+    assert verdicts[["verdict", "missing"]].to_numpy().tolist() == [["inconclusive", 0]]
+    page = report(large, small={**large, "lattice": 2})
+    assert "For 1 of the curves the relative energy error cannot be measured" in page.text
+
+
+def test_the_page_names_its_study_and_where_most_runs_failed(report):
+    def status(run):
+        return "diverged" if run.settings.width == 8 and run.seed else "ok"
+
+    page = report({**MLP, "width": [2, 8, 32, 3200]}, status=status)
+    assert "Is there double descent in the study s ?" in page.text
+    assert "Inconclusive. 3 values of the test loss by width are missing" in page.text
+    assert "Most runs failed at width 8, so the curve is unknown there." in page.text
 
 
 def test_users_words_stay_text(report, bundled_config):
@@ -104,6 +129,10 @@ def test_the_committed_findings_are_those_of_the_committed_tables():
         kept, computed = pd.read_csv(bundle.REFERENCE / suite.name / "claims.csv"), findings(suite)
         assert list(kept.finding) == list(computed.finding)
         assert list(kept.effect) == pytest.approx(list(computed.effect), rel=1e-5, nan_ok=True)
+        kept = pd.read_csv(bundle.REFERENCE / suite.name / "verdicts.csv")
+        computed = verdict_table(judge_curves([s.tables for s in suite.studies.values()], 0.1))
+        for column in ("study", "verdict", "missing"):
+            assert list(kept[column]) == list(computed[column])
         commits = [c for study in suite.studies.values() for c in study.provenance["commit"]]
         assert not [commit for commit in commits if "dirty" in commit or commit == "unknown"]
     assert sum(path.stat().st_size for path in bundle.REFERENCE.rglob("*.*")) < 10**7

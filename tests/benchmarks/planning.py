@@ -11,9 +11,10 @@ import yaml
 from processes import measure
 
 from redescent import store
-from redescent.analysis.tables import METRICS
-from redescent.planner import make_plan
-from redescent.runs import Record
+from redescent.planning.planner import make_plan
+from redescent.store import atomic
+from redescent.store.records import Record
+from redescent.tasks.registry import TASKS
 
 ROOT = Path(__file__).parents[2]
 STUDY = {"task": "classification", "dataset": "simulated_events4", "n_train": 64, "seeds": 10}
@@ -25,7 +26,7 @@ def cells(module, *arguments):
 
 
 def finish(run):
-    row = dict.fromkeys(METRICS["classification"], 0.123456789)
+    row = dict.fromkeys([m.name for m in TASKS["classification"].metrics], 0.123456789)
     record = Record(
         identity=run.identity,
         status="ok",
@@ -36,7 +37,7 @@ def finish(run):
         curves=[{**dict(list(row.items())[:9]), "step": step} for step in range(60)],
         provenance={},
     )
-    store.write(store.record(run.id), record.model_dump_json())
+    atomic.write(store.record(run.id), record.model_dump_json())
 
 
 def row(n_runs):

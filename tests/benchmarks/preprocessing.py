@@ -17,9 +17,10 @@ import yaml
 from processes import measure
 
 from redescent import store
-from redescent.planner import make_plan
-from redescent.runs import read_record
-from redescent.sources import locate
+from redescent.data.sources import locate
+from redescent.planning.planner import make_plan
+from redescent.store import atomic
+from redescent.store.records import read_record
 
 CONFIG = yaml.safe_load((Path(__file__).parents[2] / "config.yaml").read_text())
 EVENTS = CONFIG["datasets"]["simulated_events4"]
@@ -71,7 +72,7 @@ def write_jets(path, n_jets):
 def generated(kind, n_rows):
     path = Path(f"{kind}-{n_rows}.{'root' if kind == 'events' else 'h5'}")
     if not path.exists():
-        with store.replacing(path) as scratch:
+        with atomic.replacing(path) as scratch:
             (write_events if kind == "events" else write_jets)(scratch, n_rows)
     return str(path)
 

@@ -9,8 +9,11 @@ from steps_timing import milliseconds, race, stepper, times
 from torch.nn.functional import cross_entropy, mse_loss
 
 from redescent.data.samples import Events, Jets
-from redescent.hep.train import EventClassifier, JetRegressor
-from redescent.settings import Classification, Regression
+from redescent.tasks.hep.classification.task import Classification
+from redescent.tasks.hep.classification.trainer import event_classifier
+from redescent.tasks.hep.networks.transformer import Transformer
+from redescent.tasks.hep.regression.task import Regression
+from redescent.tasks.hep.regression.trainer import jet_regressor
 
 N_TRAIN, EVENT_FEATURES, CLASSES = 16_384, 35, 4
 TRACK_FEATURES, MEAN_TRACKS, SLOTS = 6, 8, 40
@@ -22,7 +25,7 @@ def mlp(width, device):
     settings, rng = Classification(width=width, n_train=N_TRAIN), np.random.default_rng(0)
     features = rng.normal(size=(N_TRAIN, EVENT_FEATURES)).astype(np.float32)
     events = Events(features, rng.integers(CLASSES, size=N_TRAIN))
-    ours = EventClassifier(settings, 0, [events] * 3, CLASSES, device)
+    ours = event_classifier(settings, 0, [events] * 3, CLASSES, device)
     tensors = [torch.from_numpy(array) for array in (events.features, events.labels)]
     network = partial(peers_torch.mlp, settings, EVENT_FEATURES, CLASSES)
     return ours, settings.batch_size, tensors, tensors, network, cross_entropy
@@ -35,7 +38,7 @@ def transformer(width, device):
     slots = rng.normal(size=(N_TRAIN, SLOTS, TRACK_FEATURES)).astype(np.float32)
     target = rng.normal(size=N_TRAIN).astype(np.float32)
     jets = Jets(slots[valid], n_tracks, np.exp(target), target)
-    ours = JetRegressor(settings, 0, [jets] * 3, device)
+    ours = jet_regressor(settings, 0, [jets] * 3, device)
 
     def tensors(n_slots):
         return [torch.tensor(array) for array in (slots[:, :n_slots], valid[:, :n_slots], target)]
@@ -56,7 +59,7 @@ CASES = {
 def useful_flop(ours, n_rows):
     """Three products for each weight and row. A transformer's head sees jets, not tracks."""
     in_head = 0
-    if isinstance(ours, JetRegressor):
+    if isinstance(ours.network, Transformer):
         in_head = ours.network.hidden.values.numel() + ours.network.output.values.numel()
     return 6 * ((ours.n_params - in_head) * n_rows + in_head * ours.settings.batch_size)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import yaml
 
 from redescent import job, store
-from redescent.planner import make_plan
-from redescent.settings import Vmc
+from redescent.planning.planner import make_plan
+from redescent.tasks.nqs.vmc.task import Vmc
 
 CONFIG = Path(__file__).parents[2] / "config.yaml"
 LAST_LINE = re.compile(r"after ([\d.]+) s, (\d+%) of it in evaluation")

@@ -5,8 +5,8 @@ import warnings
 
 from steps_timing import milliseconds, race, stepper, times
 
-from redescent.nqs.train import VmcTrainer
-from redescent.settings import Vmc
+from redescent.tasks.nqs.vmc.task import Vmc
+from redescent.tasks.nqs.vmc.trainer import VmcTrainer
 
 WIDTHS = (16, 64, 256)
 # The least speed-up aimed for at each width.
@@ -23,7 +23,7 @@ def peers(settings, parameters):
     """NetKet's driver; for SR each of its ways to solve for the step."""
     import netket as nk
 
-    from redescent.nqs.netket_engine import NetKetEngine
+    from redescent.tasks.nqs.vmc.netket_engine import NetKetEngine
 
     # NetKet advises against its older driver for wide networks, where that is yet the fastest.
     warnings.simplefilter("ignore", nk.errors.InsufficientSamplesForSRWarning)

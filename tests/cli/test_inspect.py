@@ -5,7 +5,7 @@ import pytest
 import uproot
 
 from redescent.cli.main import main
-from redescent.sources import locate
+from redescent.data.sources import locate
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import pytest
 
 from redescent import store
 from redescent.cli.main import main
-from redescent.config import load
-from redescent.planner import make_plan
+from redescent.planning.planner import make_plan
+from redescent.planning.studies import load
+from redescent.store import atomic
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_the_paper_suite_is_priced_offline(plan):
 
 def test_one_seed_comes_first_and_counts_towards_five(plan, bundled_config):
     for job in make_plan({**bundled_config, "suite": "paper", "max_seeds": 1}).jobs:
-        store.write(store.record(job.runs[0].id), "")
+        atomic.write(store.record(job.runs[0].id), "")
     assert "To download: nothing" in plan("--config", "suite=paper", "max_seeds=1")
     Path("mine.yaml").write_text("suite: paper\nstudies: [jet_pt]")
     text = plan("--configfile", "mine.yaml")
@@ -51,8 +52,8 @@ def test_the_paper_suite_has_the_documents_sizes(bundled_config):
     mlps = [(p.n_train, p.depth, p.balanced) for p in largest.values() if hasattr(p, "balanced")]
     assert mlps == [(800_000, 3, True), (7 * 10**6, 3, False), (3000, 3, True), (150_000, 16, True)]
     for name, study in studies.items():
-        assert study.layout.seeds == (5 if study.layout.dataset else 10)
-        assert study.layout.seeds_per_job == (10 if name == "random_features" else 1)
+        assert study.options.seeds == (5 if study.options.dataset else 10)
+        assert study.options.seeds_per_job == (10 if name == "random_features" else 1)
 
 
 @pytest.mark.parametrize(

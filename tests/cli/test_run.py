@@ -54,7 +54,7 @@ def test_the_version_is_told(capsys):
 def test_yaml_as_people_save_it(text):
     Path("redescent.yaml").write_bytes(text)
     config = merged_config([], [])
-    assert (config.suite, config.studies["mlp"].layout.seeds) == ("smoke", 1)
+    assert (config.suite, config.studies["mlp"].options.seeds) == ("smoke", 1)
 
 
 @pytest.mark.parametrize(

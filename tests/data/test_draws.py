@@ -12,17 +12,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redescent.data import cells
+from redescent.data.demands import SampleRequest
 from redescent.data.samples import draw_events, draw_jets, draw_measurements
 from redescent.data.splits import Population, allot, populations
 from redescent.errors import InputError
-from redescent.settings import Classification, Regression
+from redescent.tasks.hep.classification.task import Classification
 
-SIZES = {"width": 1, "n_train": 60, "n_validation": 30, "n_test": 60}
+SIZES = {"n_train": 60, "n_validation": 30, "n_test": 60}
 ROWS = pd.DataFrame({"serial": np.arange(600), "kind": np.arange(600) % 3})
 
 
-def flat(**given):
-    return Regression(**Regression.on_events(SIZES | given))
+def request(balanced=True, n_train_is_ceiling=False, label_noise=None, **sizes):
+    options = {"n_train_is_ceiling": n_train_is_ceiling, "label_noise": label_noise}
+    return SampleRequest(**sizes, **options, balanced=balanced)
 
 
 def split_rows(settings, classes, seed=0):
@@ -37,7 +39,7 @@ def split_rows(settings, classes, seed=0):
 def test_no_group_falls_in_two_sets_however_classes_share_them(shapes, ceiling):
     groups = [np.random.default_rng(seed).integers(0, n, 120) for n, seed in shapes]
     classes = [Population.of(Path(), None, np.arange(120), g, grouped=True) for g in groups]
-    settings = Classification(**SIZES, n_train_is_ceiling=ceiling)
+    settings = request(**SIZES, n_train_is_ceiling=ceiling)
     seen = [set(), set(), set()]
     for own, (population, sizes) in zip(groups, allot(settings, classes), strict=True):
         splits = population.split(sizes, np.random.default_rng(0))
@@ -63,7 +65,7 @@ def test_a_group_spans_classes_files_and_formats(shards, name):
     classes[1].to_csv("b.csv", sep=";", decimal=",")
     files = {"a": "a.parquet", "b": "b.csv"}
     paths = shards(kind="events", features="serial", group="event", classes=files)
-    drawn = split_rows(Classification(**SIZES), populations(paths))
+    drawn = split_rows(request(**SIZES), populations(paths))
     sets = [pd.concat(map(pd.DataFrame.take, classes, rows)) for rows in zip(*drawn, strict=True)]
     assert list(map(len, sets)) == [60, 30, 60]
     assert pd.concat(sets).event.nunique() == sum(part.event.nunique() for part in sets)
@@ -97,7 +99,7 @@ def measured(shards):
 def test_a_larger_training_set_holds_the_smaller(shards, group):
     ROWS.to_csv("all.csv")
     paths = shards(kind="events", features="serial", files="all.csv", label="kind", group=group)
-    sweep = [Classification(**SIZES | {"n_train": n}) for n in (31, 200)]
+    sweep = [request(**SIZES | {"n_train": n}) for n in (31, 200)]
     small, large = (split_rows(settings, populations(paths), 4) for settings in sweep)
     for few, many in zip(small, large, strict=True):
         assert set(few[0]) < set(many[0])
@@ -105,8 +107,8 @@ def test_a_larger_training_set_holds_the_smaller(shards, group):
 
 
 def test_noise_moves_its_share_of_the_training_labels_and_nothing_else(labelled):
-    def draw(noise, width=1, seed=0):
-        settings = Classification(**SIZES | {"width": width}, label_noise=noise)
+    def draw(noise, seed=0, width=1):
+        settings = Classification(**SIZES, width=width, label_noise=noise).sample(balanced=True)
         return draw_events(settings, seed, labelled)[0]
 
     clean, some, more = draw(0), draw(0.1), draw(0.5)
@@ -124,14 +126,14 @@ def test_noise_moves_its_share_of_the_training_labels_and_nothing_else(labelled)
 def test_a_noisy_target_is_that_of_another_training_event(measured, shards, on_jets):
     paths = shards(kind="jets", files="bundled:jets.h5") if on_jets else measured(ROWS.serial)
     draw = draw_jets if on_jets else draw_measurements
-    clean, noisy = (draw(flat(label_noise=noise), 0, paths) for noise in (0, 0.25))
+    clean, noisy = (draw(request(**SIZES, label_noise=noise), 0, paths) for noise in (0, 0.25))
     assert (noisy[0].target != clean[0].target).sum() == 15
     assert set(noisy[0].target) <= set(clean[0].target)
     np.testing.assert_equal([s.target for s in noisy[1:]], [s.target for s in clean[1:]])
 
 
 def test_a_target_is_standardised_as_it_is_and_keeps_its_digits(measured):
-    splits = draw_measurements(flat(), 0, measured(-1e12 - ROWS.serial))
+    splits = draw_measurements(request(**SIZES), 0, measured(-1e12 - ROWS.serial))
     assert (splits[0].target.mean(), splits[0].target.std()) == pytest.approx((0, 1), abs=1e-6)
     for split in splits:
         np.testing.assert_allclose(split.target, -split.features[:, 0], atol=1e-5)
@@ -149,4 +151,4 @@ def test_a_missing_target_is_refused_or_counted(measured, capsys):
 
 def test_a_constant_target_is_refused(measured):
     with pytest.raises(InputError, match="it is 7 in all 60 training events"):
-        draw_measurements(flat(), 0, measured(7))
+        draw_measurements(request(**SIZES), 0, measured(7))

@@ -9,7 +9,7 @@ from redescent.data.checks import check
 from redescent.data.leaks import LIMIT, disagreement
 from redescent.data.preparation import make_shard
 from redescent.errors import InputError
-from redescent.planner import make_plan
+from redescent.planning.planner import make_plan
 
 RNG = np.random.default_rng(0)
 LABELS, NOISE, OTHER = np.repeat([0, 1], 1000), *RNG.normal(size=(2, 2000))
@@ -75,7 +75,7 @@ def checked(bundled_config):
             {**bundled_config, "datasets": {"d": dataset}, "suites": {"demo": {"s": study}}}
         )
         for spec in plan.shards.values():
-            make_shard(spec)
+            make_shard(spec.source, spec.access)
         check(plan.check.demands)
         return plan.tables["s"].runs[0], plan.check.id
 

@@ -8,12 +8,17 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from redescent.data import shards as shards_module
+from redescent.data.demands import SampleRequest
 from redescent.data.samples import draw_events, draw_jets, standardise
+from redescent.data.sources import locate
 from redescent.data.splits import Population, Sizes, apportion, populations, sizes_by_class
-from redescent.settings import Classification, Regression
-from redescent.sources import locate
 
-SIZES = {"width": 1, "n_train": 40, "n_validation": 20, "n_test": 60}
+SIZES = {"n_train": 40, "n_validation": 20, "n_test": 60}
+
+
+def request(balanced=True, n_train_is_ceiling=False, label_noise=None, **sizes):
+    options = {"n_train_is_ceiling": n_train_is_ceiling, "label_noise": label_noise}
+    return SampleRequest(**sizes, **options, balanced=balanced)
 
 
 @given(
@@ -54,7 +59,7 @@ def by_file(shards, tables):
 
 @pytest.mark.parametrize(("balanced", "share"), [(True, 0.5), (False, 0.25)])
 def test_every_split_has_the_prior_and_rows_of_its_own(by_file, balanced, share):
-    splits, n_classes = draw_events(Classification(**SIZES, balanced=balanced), 0, by_file)
+    splits, n_classes = draw_events(request(**SIZES, balanced=balanced), 0, by_file)
     assert n_classes == 2
     assert [(len(s.labels), s.labels.mean()) for s in splits] == [(n, share) for n in (40, 20, 60)]
     assert len({serial for split in splits for serial in split.features[:, 0]}) == 120
@@ -65,7 +70,7 @@ def test_every_split_has_the_prior_and_rows_of_its_own(by_file, balanced, share)
 def test_a_label_column_gives_the_same_draw_as_files(shards, tables):
     common = {"kind": "events", "features": "serial"}
     layouts = [{"classes": {"a": "0.csv", "b": "1.csv"}}, {"files": "all.csv", "label": "kind"}]
-    draws = [draw_events(Classification(**SIZES), 3, shards(**common, **k))[0] for k in layouts]
+    draws = [draw_events(request(**SIZES), 3, shards(**common, **k))[0] for k in layouts]
     for first, second in zip(*draws, strict=True):
         np.testing.assert_array_equal(first.features, second.features)
 
@@ -75,7 +80,7 @@ def test_seeds_redraw_only_the_training_set(by_file):
     first, second = (population.split(Sizes(20, 9, 9), np.random.default_rng(s)) for s in (0, 1))
     assert len(set(first[0]) & set(second[0])) < 6
     np.testing.assert_array_equal(first[1:], second[1:])
-    draws = [draw_events(Classification(**SIZES), seed, by_file)[0][0] for seed in (0, 0, 1)]
+    draws = [draw_events(request(**SIZES), seed, by_file)[0][0] for seed in (0, 0, 1)]
     assert [np.array_equal(d.features, draws[0].features) for d in draws[1:]] == [True, False]
 
 
@@ -95,7 +100,7 @@ def test_gathering_equals_indexing(monkeypatch):
 
 def test_jets_keep_their_own_tracks_and_target(shards):
     paths = shards(kind="jets", files="bundled:jets.h5", features="pt")
-    settings = Regression(**SIZES)
+    settings = request(**SIZES)
     train = draw_jets(settings, 5, paths)[0]
     (population,) = populations(paths)
     rows = population.split(*sizes_by_class(settings, [population]), np.random.default_rng(5))[0]
@@ -123,7 +128,7 @@ def test_jets_keep_their_own_tracks_and_target(shards):
 )
 def test_a_ceiling_takes_what_there_is_and_repeats_nothing(by_file, balanced, n_train, expected):
     sizes = {**SIZES, "n_train": n_train, "n_train_is_ceiling": True}
-    splits, _ = draw_events(Classification(**sizes, balanced=balanced), 0, by_file)
+    splits, _ = draw_events(request(**sizes, balanced=balanced), 0, by_file)
     assert [list(np.bincount(split.labels)) for split in splits] == expected
     assert len({serial for split in splits for serial in split.features[:, 0]}) == np.sum(expected)
 
@@ -131,7 +136,7 @@ def test_a_ceiling_takes_what_there_is_and_repeats_nothing(by_file, balanced, n_
 @given(st.integers(3, 4000), st.sampled_from([3000, 150_000]))
 def test_a_short_class_is_equally_rare_in_all_sets_however_large_they_are(n_events, n_train):
     sizes = {"n_train": n_train, "n_validation": 15_000, "n_test": 30_000}
-    settings = Classification(width=1, n_train_is_ceiling=True, **sizes)
+    settings = request(n_train_is_ceiling=True, **sizes)
     rich, poor = (Population.of(Path(), None, *[np.arange(n)] * 2) for n in (20_000, n_events))
     full, *_, short = sizes_by_class(settings, [*[rich] * 14, poor])
     assert full == (n_train // 15, 1000, 2000)

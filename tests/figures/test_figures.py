@@ -1,12 +1,18 @@
 """Figures of made-up records, with the failures and odd sweeps that real studies have."""
 
+from pathlib import Path
+
 import pytest
 from pypdf import PdfReader
 
-from redescent.analysis.sweeps import pooled
+from redescent.analysis.claims import hep, nqs
+from redescent.analysis.sweeps import sweeps_of
 from redescent.analysis.tables import read_tables
 from redescent.errors import InputError
-from redescent.figures import draw, general, nqs
+from redescent.figures import draw
+from redescent.figures.documents import gauge
+from redescent.figures.registry import FIGURES
+from redescent.figures.study import study_figure
 
 COMMON = {"width": [2, 8, 32], "seeds": 3}
 MLP = {**COMMON, "task": "classification", "dataset": "simulated_events4", "n_train": 64}
@@ -46,7 +52,7 @@ def test_failed_runs_are_counted_on_every_figure(tabulate, figure, status, sente
 
 def test_failed_runs_are_marked_and_not_averaged(tabulate):
     tables = read_tables(tabulate(MLP, some_fail).tables["s"].folder)
-    curve, *others = general.study_figure([tables]).axes[0].lines
+    curve, *others = study_figure([tables]).axes[0].lines
     assert list(curve.get_ydata()) == [2.5 / 2, 1.5 / 8, 2 / 32]
     marks = {
         line.get_marker(): line.get_xydata().tolist() for line in others if len(line.get_xdata())
@@ -79,14 +85,15 @@ def test_wider_states_that_are_evaluated_less_often_continue_the_curve(tabulate,
     study = STUDIES["nqs_3x3"]
     plan = tabulate(study, wide={**study, "width": widths, "evaluations": 2})
     studies = [read_tables(t.folder) for t in plan.tables.values()]
-    assert [runs["width"].nunique() for runs, _ in nqs.methods(studies)] == lengths
-    assert [sweep.by_width("energy").shape[1] for sweep in pooled(studies)] == lengths
+    lines = gauge.across_the_transition(studies).axes[0].lines
+    assert [len(line.get_xdata()) for line in lines if "SR" in line.get_label()] == lengths
+    assert [len(sweep.curve("energy").places) for sweep in sweeps_of(studies)] == lengths
 
 
 def test_a_study_has_one_colour_in_all_panels(tabulate):
     study = STUDIES["nqs_3x3"]
     plan = tabulate({**study, "coupling": [0.5, 1]}, deep={**study, "coupling": [1, 2], "depth": 4})
-    figure = nqs.across_the_transition([read_tables(t.folder) for t in plan.tables.values()])
+    figure = gauge.across_the_transition([read_tables(t.folder) for t in plan.tables.values()])
     lines = [line for axes in figure.axes for line in axes.lines if "SR" in line.get_label()]
     looks = {line.get_label(): line.get_color() for line in lines}
     assert list(looks) == ["invariant, SR, depth 2", "invariant, SR, depth 4"]
@@ -95,7 +102,7 @@ def test_a_study_has_one_colour_in_all_panels(tabulate):
 
 def test_a_single_point_is_visible_on_a_sane_axis(tabulate):
     plan = tabulate({**MLP, "width": 4, "evaluations": 1})
-    for axes in general.study_figure([read_tables(plan.tables["s"].folder)]).axes:
+    for axes in study_figure([read_tables(plan.tables["s"].folder)]).axes:
         low, high = axes.get_xlim()
         assert 2 < high / low < 100
         assert any(line.get_marker() == "o" for line in axes.lines)
@@ -112,18 +119,18 @@ def test_tables_and_figures_give_the_true_counts(tabulate):
 def test_studies_that_differ_only_in_width_make_one_curve(tabulate):
     study = STUDIES["nqs_3x3"]
     plan = tabulate(study, wide={**study, "width": [32, 64]})
-    figure = nqs.across_the_transition([read_tables(t.folder) for t in plan.tables.values()])
+    figure = gauge.across_the_transition([read_tables(t.folder) for t in plan.tables.values()])
     (line,) = [line for line in figure.axes[0].lines if "SR" in line.get_label()]
     assert line.get_xydata().tolist() == [[w**2, 2 / w] for w in (2, 8, 32, 64)]
 
 
 def test_the_axis_with_the_most_values_is_drawn_along(tabulate):
     plan = tabulate({**MLP, "width": [2, 8], "n_train": [64, 128, 256]})
-    figure = general.study_figure([read_tables(plan.tables["s"].folder)])
+    figure = study_figure([read_tables(plan.tables["s"].folder)])
     crossed, _, across, alone, *_ = (axes for axes in figure.axes)
     lines = {line.get_label(): line.get_xydata().tolist() for line in crossed.lines}
     assert lines == {f"width {w}": [[n, 2 / w] for n in (64, 128, 256)] for w in (2, 8)}
-    assert (across.get_xlabel(), alone.get_xlabel()) == ("Width", "Training set")
+    assert (across.get_xlabel(), alone.get_xlabel()) == ("Width", "Training set size")
 
 
 @pytest.mark.parametrize(("steps", "is_shown"), [(720_000, True), (1000, False)])
@@ -140,3 +147,28 @@ def test_a_notebook_is_told_its_mistake(tabulate, n, name, message):
     tables = read_tables(tabulate(MLP).tables["s"].folder)
     with pytest.raises(InputError, match=message):
         draw.draw(*[tables] * n, name=name)
+
+
+@pytest.mark.parametrize("figure", ["hep_fig2_class_prior", "hep_fig3_early_stopping"])
+def test_a_users_network_is_called_by_its_name(tabulate, figure):
+    Path("nets.py").write_text("def build(width, n_inputs, n_outputs): ...")
+    plan = tabulate({**MLP, "model": ["mlp", "nets:build"], "figure": figure})
+    text = text_of(plan.figures[figure])
+    assert ("3 layers, 57 events" in text, "nets:build, 57 events" in text) == (True, True)
+    assert "nan" not in text
+
+
+@pytest.mark.parametrize(("dataset", "rows"), [("masses", "events"), ("simulated_jets", "jets")])
+def test_the_rows_of_a_table_are_not_called_jets(tabulate, bundled_config, dataset, rows):
+    masses = {"kind": "events", "files": "bundled:st.root", "features": "m_T", "target": "m_bb"}
+    bundled_config["datasets"]["masses"] = masses
+    plan = tabulate({**STUDIES["hep_fig1_jet_pt"], "dataset": dataset, "figure": "hep_fig1_jet_pt"})
+    text = text_of(plan.figures["hep_fig1_jet_pt"])
+    assert f"Training on 64 {rows}" in text
+    assert ("linear fit" in text) == (rows == "events")
+
+
+def test_every_document_figure_is_tested_here_and_claims_name_only_those():
+    assert {name for name, figure in FIGURES.items() if figure.task} == {*STUDIES}
+    needed = {needs.figure for claim in (*hep.CLAIMS, *nqs.CLAIMS) for needs in claim.needs}
+    assert needed == {*STUDIES}

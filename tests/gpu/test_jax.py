@@ -6,10 +6,10 @@ import pytest
 from jax.flatten_util import ravel_pytree
 
 from redescent.errors import InputError
-from redescent.nqs.runtime import start_jax
-from redescent.nqs.train import VmcTrainer
-from redescent.settings import Vmc
-from redescent.trainer import fit
+from redescent.tasks.nqs.runtime import start_jax
+from redescent.tasks.nqs.vmc.task import Vmc
+from redescent.tasks.nqs.vmc.trainer import VmcTrainer
+from redescent.training.loop import fit
 
 pytestmark = pytest.mark.gpu
 

@@ -1,12 +1,15 @@
 """PyTorch on a GPU against the CPU."""
 
+import pkgutil
+
 import numpy as np
 import pytest
 import torch
 
 from redescent.data.samples import Events
-from redescent.hep.train import EventClassifier, learner
-from redescent.settings import Classification, Regression
+from redescent.tasks.hep.classification.task import Classification
+from redescent.tasks.hep.classification.trainer import event_classifier
+from redescent.tasks.hep.regression.task import Regression
 
 pytestmark = [
     pytest.mark.gpu,
@@ -21,7 +24,8 @@ def make(shards, bundled_config):
     def trainer(task, device, **given):
         name = "simulated_jets" if task is Regression else "simulated_events4"
         paths = shards(**bundled_config["datasets"][name])
-        return learner(task(**SMALL, **given), 0, paths, device)
+        settings = task(**SMALL, **given)
+        return pkgutil.resolve_name(TASKS[settings.task].trainer)(settings, 0, device, *paths)
 
     return trainer
 
@@ -79,7 +83,7 @@ def test_a_billion_parameters_train_within_four_copies():
     settings = Classification(width=8192, depth=16, learning_rate=1e-7, **sizes)
     torch.cuda.reset_peak_memory_stats()
     torch.manual_seed(0)
-    trainer = EventClassifier(settings, 0, [events] * 3, 4, torch.device("cuda"))
+    trainer = event_classifier(settings, 0, [events] * 3, 4, torch.device("cuda"))
     before = trainer.evaluate(0)["train_loss"]
     trainer.advance(0, 10)
     assert trainer.evaluate(10)["train_loss"] < before

@@ -17,10 +17,11 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from redescent import __version__, bundle, checkpoint, store
-from redescent.planner import make_plan
-from redescent.trainer import History, evaluation_steps
-from redescent.training import make_trainer
+from redescent import __version__, bundle, store
+from redescent.planning.planner import make_plan
+from redescent.training import checkpoint
+from redescent.training.job import make_trainer
+from redescent.training.loop import History, evaluation_steps
 
 NETS = """from torch import nn
 
@@ -70,7 +71,7 @@ def write_project():
 def save_halfway(run):
     trainer, history = make_trainer(run, "cpu"), History()
     halfway = (trainer.steps + 1) // 2
-    due = [n for n in evaluation_steps(trainer.steps, run.settings.evaluations) if n < halfway]
+    due = [n for n in evaluation_steps(trainer.steps, trainer.evaluations) if n < halfway]
     for stop in due:
         trainer.advance(history.step, stop)
         history.step = stop

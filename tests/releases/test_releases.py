@@ -15,9 +15,10 @@ import yaml
 from redescent import bundle, store
 from redescent.analysis.tables import aggregate, read_tables
 from redescent.data.preparation import make_shard
-from redescent.planner import make_plan
-from redescent.runs import read_record
-from redescent.training import train_job
+from redescent.notebook import draw
+from redescent.planning.planner import make_plan
+from redescent.store.records import read_record
+from redescent.training.job import train_job
 
 RELEASES = sorted(Path(__file__).parent.glob("*.zip"))
 TABLES = Path("results/kept/tables")
@@ -87,7 +88,7 @@ def test_a_stored_checkpoint_resumes_to_the_stored_result(plan, study):
 
     planned = plan(studies=study)
     for spec in planned.shards.values():
-        make_shard(spec)
+        make_shard(spec.source, spec.access)
     train_job(*planned.jobs)
 
     found = read_record(run)
@@ -104,3 +105,14 @@ def test_a_stored_checkpoint_resumes_to_the_stored_result(plan, study):
             # Adam magnifies the rounding of a gradient that is zero, as that of the keys' bias is.
             compared = slice(-1) if study == "transformer" else ...
             np.testing.assert_allclose(weights[name][compared], kept[name][compared], atol=2e-3)
+
+
+@pytest.mark.parametrize("study", ["cut", "transformer"])
+def test_a_table_from_before_a_setting_existed_is_drawn(plan, study):
+    """The tables of 0.1.0 have no columns for `model` and `label_noise`."""
+    path = TABLES / study / "runs.csv"
+    table = pd.read_csv(path, dtype=str)
+    table.drop(columns=["model", "model_digest", "label_noise"]).to_csv(path, index=False)
+    tables = read_tables(path.parent)
+    assert (tables.runs.model.item(), tables.runs.label_noise.item()) == (table.model.item(), 0)
+    assert draw(tables).axes[0].lines[0].get_ydata() == [tables.runs.test_loss.item()]

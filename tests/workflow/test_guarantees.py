@@ -108,6 +108,7 @@ def test_results_match_the_config_also_after_going_back(project, keep_metadata):
     assert len(project.records()) == 2
 
 
+@pytest.mark.slow
 def test_a_change_to_the_code_makes_tables_and_figures_again(project, tmp_path):
     clone = tmp_path / "clone"
     for folder in ("rules", "scripts"):
@@ -117,6 +118,7 @@ def test_a_change_to_the_code_makes_tables_and_figures_again(project, tmp_path):
     project.source = clone
     project.snakemake()
     for file, rules in (
+        ("tasks/hep/reporting.py", {"table", "figure", "findings"}),
         ("analysis/tables.py", {"table", "figure", "findings"}),
         ("figures/style.py", {"figure", "findings"}),
         ("analysis/report.html", {"findings"}),

@@ -1,1 +1,1 @@
-"""From run records to tables, and from tables to summaries over seeds."""
+"""From the records of runs to tables, curves, verdicts, claims and the report."""

@@ -1,47 +1,40 @@
-"""The test for a peak on a table with a row per seed and place."""
+"""The verdict on a curve, and on each curve of a table with a row per seed and place."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from redescent.analysis.peak import find_peak
-from redescent.catalogue import MINIMUM_EFFECT
+from redescent.analysis.curves import Curve, curve_of
+from redescent.analysis.peak import Finding, Verdict, find_peak
+from redescent.config import MINIMUM_EFFECT
 from redescent.errors import InputError
 
-# Below this an error is rounding, whose ratios mean nothing.
-FLOOR = 1e-12
 MAX_PLACES = 2000
+COLUMNS = (
+    *("verdict", "valley_before", "peak_at", "valley_after", "height", "height_low"),
+    *("height_high", "p_value", "excluded_height", "seeds", "missing"),
+)
 
 
-def by_seed(rows: pd.DataFrame, x: str, y: str, seed: str = "seed") -> pd.DataFrame:
-    """A row per seed and a column per `x`. A `y` that is not finite, or of a failed run, is NaN."""
-    usable = rows[y].abs() < math.inf
-    if "status" in rows:
-        usable &= ~rows["status"].isin(["diverged", "collapsed"])
-    values = rows.assign(**{y: rows[y].where(usable)}).pivot(index=seed, columns=x, values=y)
-    if (values < 0).any(axis=None):
-        raise InputError(f"{y!r} has negative values. Heights are ratios: give a loss or an error.")
-    return values.clip(lower=FLOOR)
+def peak_in(curve: Curve, minimum_effect: float) -> Finding:
+    """Where the end of a curve is unknown, a peak may be confirmed before it but not ruled out."""
+    found = find_peak(curve.floored.to_numpy(), minimum_effect, curve.n_runs.tolist())
+    if not curve.is_cut_short:
+        return found
+    verdict: Verdict = "peak" if found.verdict == "peak" else "inconclusive"
+    return replace(found, verdict=verdict, excluded_height=math.inf)
 
 
-def verdict_on(values: pd.DataFrame, minimum_effect: float) -> dict[str, Any]:
-    found = find_peak(values.to_numpy(float), minimum_effect)
-    before, peak, after = values.columns[list(found.places)] if found.places else [math.nan] * 3
-    return {
-        "verdict": found.verdict,
-        "valley_before": before,
-        "peak_at": peak,
-        "valley_after": after,
-        "height": found.height,
-        "height_low": found.height_low,
-        "height_high": found.height_high,
-        "p_value": found.p_value,
-        "excluded_height": found.excluded_height,
-        "seeds": len(values),
-        "missing": int(values.isna().to_numpy().sum()),
-    }
+def verdict_on(curve: Curve, minimum_effect: float) -> dict[str, Any]:
+    found = peak_in(curve, minimum_effect)
+    places = [curve.places[i] for i in found.indices] if found.indices else [math.nan] * 3
+    heights = found.height, found.height_low, found.height_high
+    counts = len(curve.values), curve.n_missing
+    row = found.verdict, *places, *heights, found.p_value, found.excluded_height, *counts
+    return dict(zip(COLUMNS, row, strict=True))
 
 
 def _check(rows: pd.DataFrame, x: str, seed: str) -> None:
@@ -64,11 +57,11 @@ def descent(
     by: Sequence[str] = (),
     minimum_effect: float = MINIMUM_EFFECT,
 ) -> pd.DataFrame:
-    """A row for each group."""
+    """A row with the verdict for each combination of the columns `by`."""
     groups = table.groupby(list(by), sort=False, dropna=False) if by else [((), table)]
     keys, findings = [], []
     for key, rows in groups:
         _check(rows, x, seed)
         keys.append(dict(zip(by, key, strict=True)))
-        findings.append(verdict_on(by_seed(rows, x, y, seed), minimum_effect))
+        findings.append(verdict_on(curve_of(rows, x, y, seed), minimum_effect))
     return pd.concat([pd.DataFrame(keys), pd.DataFrame(findings)], axis=1)

@@ -1,6 +1,7 @@
 """A test for a peak in a curve that several seeds have measured. docs/statistics.md explains it."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from redescent.catalogue import MINIMUM_EFFECT
+from redescent.config import MINIMUM_EFFECT
 
 # Skewed noise more than doubles a t-test's false alarms, which must stay below 5%.
 PEAK_LEVEL = 0.01
@@ -22,25 +23,30 @@ Verdict = Literal["peak", "no_peak", "inconclusive"]
 
 @dataclass(frozen=True)
 class Finding:
-    """Heights are ratios of a peak to the higher of its two valleys. Places are indices."""
+    """A height is the ratio of a peak to the higher of its two valleys."""
 
     verdict: Verdict
     excluded_height: float = math.inf
-    places: tuple[int, int, int] | None = None
+    # The columns of the best candidate: the valley before, the peak, and the valley after.
+    indices: tuple[int, int, int] | None = None
     height: float = math.nan
     height_low: float = math.nan
     height_high: float = math.nan
+    # The larger of the p-values for the rise and for the fall.
     p_value: float = math.nan
 
 
 def _means(values: Floats) -> Floats:
-    """Over the seeds that have a value, and else NaN."""
+    """The mean of each column over the seeds that have a value, or NaN if none has."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
 
 
 def paired(rises: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each column: the mean, the half width of its interval, and the p-value of no rise."""
+    """Paired t-tests on `rises`, which is (seeds, comparisons).
+
+    For each comparison: the mean, the half width of its interval, and the p-value of no rise.
+    """
     mean, freedom = _means(rises), np.isfinite(rises).sum(axis=0) - 1
     with np.errstate(divide="ignore", invalid="ignore"):
         error = np.sqrt(_means((rises - mean) ** 2) / freedom)
@@ -49,9 +55,14 @@ def paired(rises: Floats) -> tuple[Floats, Floats, Floats]:
     return mean, np.where(freedom > 0, margin, np.inf), np.nan_to_num(p_value, nan=1)
 
 
-def n_choosing(n_seeds: int) -> int:
-    """Seeds that chose a place would confirm their own noise, so the others judge it."""
-    return round(CHOOSING_SHARE * n_seeds)
+def n_choosing(n_runs: Collection[int]) -> int:
+    """How many seeds choose a candidate, given the number of runs at each place.
+
+    They would confirm their own noise, so the other seeds judge it. Where joined studies differ in
+    their seeds, the smaller keeps some to judge, unless it has fewer than half as many.
+    """
+    most = max(n_runs)
+    return round(CHOOSING_SHARE * min(n for n in n_runs if 2 * n >= most))
 
 
 def _candidate(curve: Floats) -> tuple[int, int, int] | None:
@@ -66,9 +77,9 @@ def _candidate(curve: Floats) -> tuple[int, int, int] | None:
 
 
 def _upper_bound(logs: Floats) -> float:
-    """No place is higher than this above both sides.
+    """An upper confidence bound on the logarithm of the height of any peak.
 
-    To be wrong, it must be wrong about the one true peak, so many places need no correction.
+    It fails only if it fails at the place of the true peak, so many places need no correction.
     """
     bounds = []
     for peak in range(1, logs.shape[1] - 1):
@@ -78,23 +89,26 @@ def _upper_bound(logs: Floats) -> float:
     return float(max(0, *bounds))
 
 
-def find_peak(values: Floats, minimum_effect: float = MINIMUM_EFFECT) -> Finding:
-    """`values` are positive or NaN, with a row per seed and a column per place along the curve."""
+def find_peak(
+    values: Floats, minimum_effect: float = MINIMUM_EFFECT, n_runs: Collection[int] = ()
+) -> Finding:
+    """`values` is (seeds, places), and positive or NaN. By default all places have all seeds."""
     n_seeds, n_places = values.shape
     if n_seeds < MIN_SEEDS or n_places < MIN_PLACES:
         return Finding("inconclusive")
-    logs, least = np.log(values), math.log1p(minimum_effect)
+    logs, minimum_rise = np.log(values), math.log1p(minimum_effect)
     bound = _upper_bound(logs)
-    verdict: Verdict = "no_peak" if bound <= least else "inconclusive"
+    verdict: Verdict = "no_peak" if bound <= minimum_rise else "inconclusive"
 
-    choosing, judging = np.split(logs, [n_choosing(n_seeds)])
-    if (places := _candidate(_means(choosing))) is None:
+    choosing, judging = np.split(logs, [n_choosing(n_runs or [n_seeds])])
+    can_be_judged = np.isfinite(judging).sum(axis=0) >= 2
+    if (indices := _candidate(np.where(can_be_judged, _means(choosing), np.nan))) is None:
         return Finding(verdict, float(np.exp(bound)))
-    before, peak, after = places
+    before, peak, after = indices
     rises, margins, p_values = paired(judging[:, [peak]] - judging[:, [before, after]])
-    if p_values.max() < PEAK_LEVEL and rises.min() >= least and verdict != "no_peak":
+    if p_values.max() < PEAK_LEVEL and rises.min() >= minimum_rise and verdict != "no_peak":
         verdict = "peak"
     with np.errstate(over="ignore"):
         ratios = np.exp([bound, rises.min(), (rises - margins).min(), (rises + margins).min()])
     excluded, height, low, high = ratios.tolist()
-    return Finding(verdict, excluded, places, height, low, high, float(p_values.max()))
+    return Finding(verdict, excluded, indices, height, low, high, float(p_values.max()))

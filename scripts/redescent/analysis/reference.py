@@ -7,10 +7,11 @@ from redescent import store
 from redescent.analysis.report import write_findings
 from redescent.analysis.suite import Provenance, Study, Suite, read_suite
 from redescent.analysis.tables import read_tables, write_csv
-from redescent.catalogue import MINIMUM_EFFECT
+from redescent.config import MINIMUM_EFFECT
 from redescent.errors import InputError
-from redescent.settings import Strict
-from redescent.specs import REPORT_SPEC, STUDY_FILE, TABLE_FILES, ReportSpec, Standing
+from redescent.fields import Strict
+from redescent.specs.products import REPORT_SPEC, STUDY_FILE, TABLE_FILES, ReportSpec, Standing
+from redescent.store import atomic
 
 ORIGIN_FILE = "origin.json"
 
@@ -37,7 +38,7 @@ def reference_suites(root: Path) -> Iterator[Suite]:
 
 
 def archive(folder: Path) -> None:
-    """Add or replace the studies of a suite's report. The others of the suite stay."""
+    """Copy the studies of a suite's report into the reference. Its other studies stay there."""
     if folder.resolve().parent != store.RESULTS.resolve() or not (folder / REPORT_SPEC).exists():
         raise InputError(
             f"'{folder}' is no suite with a report under '{store.RESULTS}' of the working "
@@ -52,11 +53,11 @@ def archive(folder: Path) -> None:
     kept = store.REFERENCE / suite.name
     for name, study in suite.studies.items():
         runs, curves = (kept / "tables" / name / file for file in TABLE_FILES)
-        store.write(runs, (folder / "tables" / name / runs.name).read_text("utf-8"))
+        atomic.write(runs, (folder / "tables" / name / runs.name).read_text("utf-8"))
         # Rounding halves the size of the curves, which are most of it.
         write_csv(study.tables.curves, curves, digits=6)
-        store.write(runs.with_name(STUDY_FILE), study.tables.study.text)
+        atomic.write(runs.with_name(STUDY_FILE), study.tables.study.text)
         origin = Origin(standing=study.standing, provenance=study.provenance)
-        store.write(runs.with_name(ORIGIN_FILE), origin.model_dump_json(indent=1) + "\n")
+        atomic.write(runs.with_name(ORIGIN_FILE), origin.model_dump_json(indent=1) + "\n")
         print(f"{runs.parent}: {len(study.tables.runs)} runs")
     write_findings(_read(kept), kept)

@@ -2,21 +2,22 @@
 
 import base64
 import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup
 
-from redescent import __version__, store
+from redescent import __version__
 from redescent.analysis.claims.findings import findings
 from redescent.analysis.suite import Suite, read_suite
 from redescent.analysis.tables import Tables, write_csv
-from redescent.analysis.verdicts import verdicts
-from redescent.catalogue import caption
-from redescent.settings import TASKS
-from redescent.specs import CLAIMS_FILE, REPORT_FILE, VERDICTS_FILE, ReportSpec
+from redescent.analysis.verdicts import JudgedCurve, judge_curves, verdict_table
+from redescent.specs.products import CLAIMS_FILE, REPORT_FILE, VERDICTS_FILE, ReportSpec
+from redescent.store import atomic
 
 
 def _number(value: Any) -> str:
@@ -28,7 +29,7 @@ def _number(value: Any) -> str:
 
 
 def _settings(tables: Tables) -> dict[str, str]:
-    keys = ["task", "dataset", *TASKS[tables.task].model_fields, "n_train_by_class"]
+    keys = ["task", "dataset", *tables.task.settings.model_fields, "n_train_by_class"]
     values = {key: tables.runs[key].dropna().unique() for key in keys if key in tables.runs}
     return {
         key: ", ".join(f"{v:.10g}" if isinstance(v, float) else str(v) for v in given)
@@ -37,15 +38,22 @@ def _settings(tables: Tables) -> dict[str, str]:
     }
 
 
-def write_findings(suite: Suite, folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    curves = verdicts((study.tables for study in suite.studies.values()), suite.minimum_effect)
+def _with_code(text: str) -> Markup:
+    """Sets what stands between backticks as code. The rest stays text."""
+    parts = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in parts)
+
+
+def write_findings(suite: Suite, folder: Path) -> tuple[list[JudgedCurve], pd.DataFrame]:
+    curves = judge_curves([study.tables for study in suite.studies.values()], suite.minimum_effect)
     claims = findings(suite)
-    write_csv(curves, folder / VERDICTS_FILE, digits=6)
+    write_csv(verdict_table(curves), folder / VERDICTS_FILE, digits=6)
     write_csv(claims, folder / CLAIMS_FILE, digits=6)
     return curves, claims
 
 
-def write_page(suite: Suite, figures: Iterable[str], folder: Path) -> None:
+def write_page(suite: Suite, captions: Mapping[str, str], folder: Path) -> None:
+    """`captions` names the figures to show, which must be in the folder's figures/."""
     curves, claims = write_findings(suite, folder)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -54,25 +62,27 @@ def write_page(suite: Suite, figures: Iterable[str], folder: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = _number
+    environment.filters |= {"number": _number, "with_code": _with_code}
     # The documents' figures come first.
-    names = sorted(figures, key=lambda name: name in suite.studies)
+    names = sorted(captions, key=lambda name: name in suite.studies)
     pictures = {name: (folder / "figures" / f"{name}.png").read_bytes() for name in names}
     page = environment.get_template("report.html").render(
         suite=suite,
         version=__version__,
-        curves=curves.to_dict("records"),
+        curves=curves,
         claims=claims.to_dict("records"),
         is_about_documents=any(study.standing.figure for study in suite.studies.values()),
-        figures=[(n, caption(n), base64.b64encode(png).decode()) for n, png in pictures.items()],
+        figures=[(n, captions[n], base64.b64encode(png).decode()) for n, png in pictures.items()],
         settings={name: _settings(study.tables) for name, study in suite.studies.items()},
     )
-    store.write(folder / REPORT_FILE, page)
-    answers = curves[curves["main"].astype(bool)]["verdict"].value_counts()
-    counts = ", ".join(f"{n} {verdict}" for verdict, n in answers.items())
+    atomic.write(folder / REPORT_FILE, page)
+    answers = Counter(curve.row["verdict"] for curve in curves if curve.is_main)
+    counts = ", ".join(f"{n} {verdict}" for verdict, n in answers.most_common())
     print(f"{folder / REPORT_FILE}: {counts or 'no verdict'}")
 
 
-def write_report(spec: ReportSpec) -> None:
-    write_page(read_suite(spec), spec.figures, spec.copy_path.parent)
-    store.write(spec.copy_path, spec.text)
+def write_report(spec: ReportSpec, caption: Callable[[str], str]) -> None:
+    write_page(
+        read_suite(spec), {name: caption(name) for name in spec.figures}, spec.copy_path.parent
+    )
+    atomic.write(spec.copy_path, spec.text)

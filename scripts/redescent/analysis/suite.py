@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from redescent import store
 from redescent.analysis.tables import Tables, read_tables
-from redescent.runs import read_record
-from redescent.specs import ReportSpec, Standing
+from redescent.specs.products import ReportSpec, Standing
+from redescent.store.records import read_record
 
-# The values that the runs have recorded for the commit, the device and each library.
+# The distinct values among a study's runs: of the date, the commit, the device and each library.
 Provenance = dict[str, list[str]]
 
 

@@ -1,78 +1,163 @@
-"""Divides runs into curves along one setting. Only seeds may be pooled."""
+"""Groups runs into sweeps, for verdicts, claims and figures alike.
 
+A sweep is all runs that differ only in their seed and in the settings along it. It does not matter
+which studies they come from, so splitting a study in two changes no curve.
+"""
+
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from redescent.analysis.descent import by_seed
-from redescent.analysis.tables import Tables
-from redescent.settings import CRITICAL_COUPLING, TASKS
+from redescent.analysis.curves import Curve, curve_of
+from redescent.analysis.tables import Tables, rows_of
+from redescent.tasks.base import PARAMETERS, WIDTH, Row, Task
 
-# The settings along which a curve is drawn and tested.
-AXES = ("width", "n_train", "label_noise")
+# A training set counts as fitted once the training loss or error is below this.
+INTERPOLATION_LIMIT = 0.01
 
 
-class Sweep(NamedTuple):
-    name: str
+@dataclass(frozen=True)
+class Sweep:
+    task: Task[Any]
+    studies: tuple[str, ...]
+    # The settings that all of its runs share, and those that tell it from its studies' others.
+    settings: Row
+    differences: Row
+    # Its rows of runs.csv and of curves.csv.
     runs: pd.DataFrame
-    curves: pd.DataFrame
+    evaluations: pd.DataFrame
 
-    def by_width(self, y: str) -> pd.DataFrame:
-        """A row for each seed and a column for each width, as in `by_epoch`."""
-        return by_seed(self.runs, "width", y)
+    @property
+    def name(self) -> str:
+        """Its `differences` as a config would give them."""
+        return ", ".join(as_in_config(self.task, *item) for item in self.differences.items())
 
-    def by_epoch(self, width: int, y: str) -> pd.DataFrame:
-        return by_seed(self.curves[self.curves["width"] == width], "epoch", y)
+    @cached_property
+    def rows(self) -> list[Row]:
+        return rows_of(self.runs)
 
-    def setting(self, name: str) -> Any:
-        return self.runs[name].iloc[0]
+    @cached_property
+    def n_params(self) -> "pd.Series[int]":
+        """The number of parameters at each width."""
+        return self.runs.groupby(WIDTH.name)[PARAMETERS.name].first()
+
+    def places(self, x: str) -> list[float]:
+        return sorted(self.runs[x].unique().tolist())
+
+    def at(self, x: str, place: float) -> "Sweep":
+        """The part of the sweep that has this value of a setting."""
+        runs = self.runs[self.runs[x] == place]
+        return replace(
+            self,
+            settings={**self.settings, x: place},
+            differences={**self.differences, x: place},
+            runs=runs,
+            evaluations=self.evaluations[self.evaluations["run"].isin(runs["run"])],
+        )
+
+    @property
+    def widest(self) -> "Sweep":
+        return self.at(WIDTH.name, self.places(WIDTH.name)[-1])
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether most runs of the widest network have failed."""
+        return curve_of(self.runs, WIDTH.name, PARAMETERS.name).is_cut_short
+
+    def curve(self, y: str, x: str = WIDTH.name) -> Curve:
+        """The final values along a setting; or, at one place, the values along the task's time."""
+        rows = self.evaluations if x == self.task.time.name else self.runs
+        return curve_of(rows, x, self.task.quantity(y).name)
+
+    def interpolation_threshold(self, x: str = WIDTH.name) -> float | None:
+        """The first place along `x` at which the median run has fitted its training set."""
+        rule, limit = self.task.interpolation, INTERPOLATION_LIMIT
+        assert rule
+        if rule.guessing:
+            # With a rare class, always guessing the common one would pass for a perfect fit.
+            limit = min(limit, self.runs[rule.guessing].max() / 10)
+        medians = self.curve(rule.metric, x).summary["median"]
+        return min(medians.index[medians < limit], default=None)
 
 
-def distinguishing(runs: pd.DataFrame, keys: Iterable[str]) -> list[str]:
-    """Without those that are constant, or follow from earlier ones as a rate does from `sgd`."""
-    kept: list[str] = []
-    n_groups = 1
-    for key in keys:
-        if (n := len(runs[[*kept, key]].drop_duplicates())) > n_groups:
-            kept, n_groups = [*kept, key], n
-    return kept
-
-
-def _words(setting: str, value: Any) -> str:
-    if setting == "coupling" and abs(value - CRITICAL_COUPLING) < 1e-9:
-        return "coupling critical"
+def as_in_config(task: Task[Any], setting: str, value: Any) -> str:
+    for word, number in task.named_values.get(setting, {}).items():
+        if math.isclose(value, number, rel_tol=1e-9):
+            return f"{setting} {word}"
     return f"{setting} {value:.10g}" if isinstance(value, float) else f"{setting} {value}"
 
 
-def split(runs: pd.DataFrame, curves: pd.DataFrame, keys: Iterable[str]) -> Iterator[Sweep]:
-    """A sweep for each combination of `keys`, named by those that tell it from the others."""
-    if not (keys := distinguishing(runs, keys)):
-        yield Sweep("", runs, curves)
-        return
-    rows_of = curves.groupby("run").indices
+def telling_apart(points: Sequence[Row]) -> list[str]:
+    """The settings that differ among these, without those that follow from earlier ones.
+
+    For example, the default learning rate follows from the optimiser.
+    """
+    kept: list[str] = []
+    n_kinds = 1
+    for key in dict.fromkeys(key for point in points for key in point):
+        if (n := len({tuple(map(point.get, [*kept, key])) for point in points})) > n_kinds:
+            kept, n_kinds = [*kept, key], n
+    return kept
+
+
+def only(settings: Row, keys: Iterable[str]) -> Row:
+    """These of the settings, as far as they are set."""
+    return {key: settings[key] for key in keys if settings.get(key) is not None}
+
+
+def _groups(runs: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Row, pd.DataFrame]]:
     for values, rows in runs.groupby(keys, sort=False, dropna=False):
-        named = (_words(k, v) for k, v in zip(keys, values, strict=True) if pd.notna(v))
-        own = curves.iloc[np.concatenate([rows_of[run] for run in rows["run"]])]
-        yield Sweep(", ".join(named), rows, own)
+        yield {k: None if pd.isna(v) else v for k, v in zip(keys, values, strict=True)}, rows
 
 
-def merged(studies: Sequence[Tables]) -> tuple[pd.DataFrame, list[str]]:
-    """The runs of studies of one task, each once, and the settings that set curves apart."""
+def _alike(
+    task: Task[Any], runs: pd.DataFrame, along: Sequence[str]
+) -> Iterator[tuple[Row, pd.DataFrame]]:
+    """The shared settings and the rows of each sweep. A run that two studies have is in twice."""
+    keys = [key for key in ("dataset", *task.settings.model_fields) if key in runs]
+    keys = [key for key in keys if key not in along]
+    for settings, rows in _groups(runs, [key for key in keys if key not in task.neutral_settings]):
+        # Runs that differ only in a neutral setting have the same result, and must not count twice.
+        if task.neutral_settings and rows.drop_duplicates("run").duplicated([*along, "seed"]).any():
+            yield from _groups(rows, keys)
+        else:
+            yield settings, rows
+
+
+def _contributors(rows: pd.DataFrame) -> tuple[str, ...]:
+    """The studies of a sweep, without one that only crosses it at a place that others have too."""
+    if len(studies := tuple(rows["study"].unique())) == 1:
+        return studies
+    by_study = rows.groupby("study", sort=False)
+    is_long = by_study.size() > by_study["seed"].nunique()
+    covered = set(rows["run"][rows["study"].map(is_long)])
+    return tuple(s for s in studies if is_long[s] or {*by_study.get_group(s)["run"]} - covered)
+
+
+def sweeps_of(studies: Sequence[Tables], along: Sequence[str] = (WIDTH.name,)) -> list[Sweep]:
+    """The sweeps along these settings, in one or more studies of the same task."""
     task = studies[0].task
-    runs = pd.concat([t.runs for t in studies], ignore_index=True).drop_duplicates("run")
-    keys = [key for key in ["dataset", *TASKS[task].model_fields] if key in runs]
-    # VMC ends in the same state however often it is evaluated, but no seed may count twice.
-    training = [key for key in keys if key != "evaluations"]
-    is_one = task == "vmc" and not runs.duplicated([*training, "seed"]).any()
-    return runs, training if is_one else keys
+    runs = pd.concat((t.runs.assign(study=t.study.name) for t in studies), ignore_index=True)
+    evaluations = pd.concat(t.curves for t in studies).drop_duplicates(["run", "step"])
+    indices_of = evaluations.groupby("run").indices
+    found = [(settings, rows, _contributors(rows)) for settings, rows in _alike(task, runs, along)]
 
+    in_study = defaultdict(list)
+    for settings, _, names in found:
+        for name in names:
+            in_study[name].append(settings)
+    differing = {name: telling_apart(points) for name, points in in_study.items()}
 
-def pooled(studies: Sequence[Tables]) -> list[Sweep]:
-    """The sweeps over the width in studies of one task. Several studies may make one."""
-    if not studies:
-        return []
-    runs, keys = merged(studies)
-    curves = pd.concat(tables.curves for tables in studies).drop_duplicates(["run", "step"])
-    return list(split(runs, curves, (key for key in keys if key != "width")))
+    sweeps = []
+    for settings, rows, names in found:
+        keys = [key for key in settings if any(key in differing[name] for name in names)]
+        rows = rows.drop_duplicates("run")
+        own = evaluations.iloc[np.concatenate([indices_of[run] for run in rows["run"]])]
+        sweeps.append(Sweep(task, names, settings, only(settings, keys), rows, own))
+    return sweeps

@@ -1,60 +1,36 @@
 """Writes a study's runs.csv and curves.csv, and reads them back."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
-from redescent import store
-from redescent.runs import read_record
-from redescent.settings import TASKS
-from redescent.specs import STUDY_FILE, TABLE_FILES, TableSpec
-
-_LEARNING = ("train_loss", "validation_loss", "test_loss")
-_STOPPING = ("early_stopped_test_loss", "early_stopped_epoch", "best_test_loss", "best_epoch")
-_FITTING = ("train_loss", "test_loss", "energy", "exact_energy", "relative_error", "infidelity")
-
-# A table has all of its task's columns, even where no run could measure one.
-METRICS = {
-    "classification": (
-        *_LEARNING,
-        *_STOPPING,
-        "train_error",
-        "validation_error",
-        "test_error",
-        "scaled_test_loss",
-        "temperature",
-        "guessing_error",
-    ),
-    "regression": (*_LEARNING, *_STOPPING, "baseline_test_loss"),
-    "vmc": (
-        "energy",
-        "exact_energy",
-        "relative_error",
-        "infidelity",
-        "gauss_violation",
-        "acceptance",
-        "mc_energy",
-        "mc_energy_error",
-        "scored_by",
-    ),
-    "supervised": _FITTING,
-    "random_features": _FITTING,
-}
+from redescent.specs.products import STUDY_FILE, TABLE_FILES, TableSpec
+from redescent.store import atomic
+from redescent.store.records import read_record
+from redescent.tasks.base import Row, Task
+from redescent.tasks.registry import task_named
 
 
 @dataclass(frozen=True)
 class Tables:
+    """`runs` has a row for each run of a study, and `curves` one for each evaluation."""
+
     study: TableSpec
     runs: pd.DataFrame
     curves: pd.DataFrame
 
     @property
-    def task(self) -> str:
-        return str(self.runs["task"].iloc[0])
+    def task(self) -> Task[Any]:
+        return task_named(self.runs["task"].iloc[0])
+
+
+def rows_of(table: pd.DataFrame) -> list[Row]:
+    return cast(list[Row], table.to_dict("records"))
 
 
 def _training_set(counts: Sequence[int], classes: Sequence[str]) -> dict[str, int | str]:
@@ -70,32 +46,25 @@ def _training_set(counts: Sequence[int], classes: Sequence[str]) -> dict[str, in
     }
 
 
-def _spelt_out(settings: dict[str, Any]) -> dict[str, Any]:
-    """A run's identity leaves these out, but they are places on a curve or names of one."""
-    return {
-        "label_noise": 0.0,
-        "model": "transformer" if "heads" in settings else "mlp",
-        **settings,
-    }
-
-
 def aggregate(study: TableSpec) -> Tables:
     runs, curves = [], []
     for run_id in study.runs:
         record = read_record(run_id)
-        settings, seed = _spelt_out(record.identity["settings"]), record.identity["seed"]
+        stored, seed = record.identity["settings"], record.identity["seed"]
+        task = task_named(stored["task"])
+        settings = {**task.implied_settings(stored), **stored}
         outcome = {"seed": seed, "n_params": record.n_params, "status": record.status}
         runs.append(
             {
                 "run": run_id,
                 **({"dataset": study.dataset} if study.dataset else {}),
-                "task": settings["task"],
-                **{key: settings.get(key) for key in TASKS[settings["task"]].model_fields},
+                **{key: settings.get(key) for key in task.settings.model_fields},
                 **outcome,
                 **_training_set(record.train_counts, study.classes),
                 "train_seconds": record.train_seconds,
                 "resumed_from_step": record.resumed_from_step,
-                **{name: record.metrics.get(name) for name in METRICS[settings["task"]]},
+                # All metrics get a column, even those that these settings cannot measure.
+                **{metric.name: record.metrics.get(metric.name) for metric in task.metrics},
             }
         )
         point = {key: settings.get(key) for key in ("width", *study.swept)}
@@ -105,7 +74,7 @@ def aggregate(study: TableSpec) -> Tables:
 
 
 def write_csv(table: pd.DataFrame, path: Path, digits: int | None = None) -> None:
-    with store.replacing(path) as scratch:
+    with atomic.replacing(path) as scratch:
         table.to_csv(scratch, index=False, float_format=f"%.{digits}g" if digits else None)
 
 
@@ -113,13 +82,26 @@ def write_tables(study: TableSpec) -> None:
     tables = aggregate(study)
     for path, table in zip(study.files, (tables.runs, tables.curves), strict=True):
         write_csv(table, path)
-    store.write(study.copy_path, study.text)
+    atomic.write(study.copy_path, study.text)
     counts = tables.runs["status"].value_counts()
     print(f"{study.name}:", ", ".join(f"{n} {status}" for status, n in counts.items()))
 
 
+def _with_all_columns(runs: pd.DataFrame) -> pd.DataFrame:
+    """Adds the settings and metrics that a task has gained since the table was written."""
+    (first,) = rows_of(runs[:1].dropna(axis=1))
+    task = task_named(first["task"])
+    implied = task.implied_settings(first)
+    names = [*task.settings.model_fields, *(metric.name for metric in task.metrics)]
+    return runs.assign(**{name: implied.get(name, math.nan) for name in names if name not in runs})
+
+
 def read_tables(folder: Path | str) -> Tables:
-    """Of one study, as in results/demo/tables/jet_pt."""
+    """The tables of one study, from a folder such as results/demo/tables/jet_pt."""
     folder = Path(folder)
-    runs, curves = (pd.read_csv(folder / name, dtype={"run": str}) for name in TABLE_FILES)
-    return Tables(TableSpec.read(folder / STUDY_FILE), runs, curves)
+    study = TableSpec.read(folder / STUDY_FILE)
+    # A name stays text, even if it looks like a number or is NA.
+    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""]}
+    options["dtype"] = {"run": str, "dataset": str}
+    runs, curves = (pd.read_csv(folder / name, **options) for name in TABLE_FILES)
+    return Tables(study, _with_all_columns(runs), curves)

@@ -1,48 +1,87 @@
-"""The test for a peak on every curve of a study."""
+"""The test for a peak on every curve of a suite."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from redescent.analysis.descent import by_seed, verdict_on
+from redescent.analysis import descent
+from redescent.analysis.curves import Curve, has_failed
+from redescent.analysis.descent import verdict_on
 from redescent.analysis.peak import MIN_PLACES
-from redescent.analysis.summary import interpolation_threshold
-from redescent.analysis.sweeps import AXES, Sweep, split
+from redescent.analysis.sweeps import Sweep, sweeps_of
 from redescent.analysis.tables import Tables
+from redescent.tasks.base import Quantity
 
-# Of those that a curve has, the first gives its answer.
-MEASURES = ("test_loss", "early_stopped_test_loss", "test_error", "relative_error", "infidelity")
-NAMES = ("study", "curve", "x", "y", "main", "interpolates")
-
-
-def _curves(tables: Tables) -> Iterator[tuple[Sweep, str, str, bool]]:
-    swept = tables.study.swept
-    axes = [x for x in AXES if x in swept and tables.runs[x].nunique() >= MIN_PLACES]
-    possible = [y for y in MEASURES if y in tables.runs]
-    for x in axes:
-        for sweep in split(tables.runs, tables.curves, (key for key in swept if key != x)):
-            # A curve whose runs have all diverged is inconclusive, and must not vanish.
-            measures = [y for y in possible if sweep.runs[y].notna().any()] or possible[:1]
-            for y in measures:
-                yield sweep, x, y, y == measures[0]
-    if "epoch" in tables.curves:
-        for sweep in split(tables.runs, tables.curves, swept):
-            yield sweep, "epoch", "test_loss", not axes
+COLUMNS = ("study", "curve", "x", "y", "main", "interpolates", *descent.COLUMNS)
 
 
-def _interpolates(sweep: Sweep, x: str) -> bool | None:
-    """Quantum states have no scale on which a training loss is small."""
-    if "epoch" not in sweep.curves:
-        return None
-    return interpolation_threshold(sweep.runs, "width" if x == "epoch" else x) is not None
+@dataclass(frozen=True)
+class JudgedCurve:
+    sweep: Sweep
+    x: Quantity
+    y: Quantity
+    # Whether it is part of the suite's answer.
+    is_main: bool
+    minimum_effect: float
+
+    @cached_property
+    def curve(self) -> Curve:
+        return self.sweep.curve(self.y.name, self.x.name)
+
+    @property
+    def is_measured(self) -> bool:
+        return self.y.is_measured(self.sweep.settings)
+
+    @cached_property
+    def row(self) -> dict[str, Any]:
+        """Its row of verdicts.csv."""
+        sweep, interpolates = self.sweep, None
+        if sweep.task.interpolation:
+            interpolates = sweep.interpolation_threshold(self.x.name) is not None
+        row = {
+            "study": ", ".join(sweep.studies),
+            "curve": sweep.name,
+            "x": self.x.name,
+            "y": self.y.name,
+            "main": self.is_main,
+            "interpolates": interpolates,
+            **verdict_on(self.curve, self.minimum_effect),
+        }
+        return row if self.is_measured else row | {"missing": int(has_failed(sweep.runs).sum())}
 
 
-def verdicts(studies: Iterable[Tables], minimum_effect: float) -> pd.DataFrame:
-    rows: list[dict[str, Any]] = []
+def _of_task(studies: Sequence[Tables], minimum_effect: float) -> Iterator[JudgedCurve]:
+    task = studies[0].task
+    in_a_curve: set[str] = set()
+    for x in task.axes:
+        if len({value for tables in studies for value in tables.runs[x.name]}) < MIN_PLACES:
+            continue
+        for sweep in sweeps_of(studies, [x.name]):
+            if len(sweep.places(x.name)) >= MIN_PLACES:
+                in_a_curve.update(sweep.runs["run"])
+                # A sweep that measures none of them still gets a row, so that it is not overlooked.
+                names = task.measured(sweep.settings, task.judged) or task.judged[:1]
+                for y in names:
+                    yield JudgedCurve(sweep, x, task.quantity(y), y == names[0], minimum_effect)
+    if task.is_judged_over_time:
+        for sweep in sweeps_of(studies, along=()):
+            is_main = in_a_curve.isdisjoint(sweep.runs["run"])
+            y = task.judged[0]
+            yield JudgedCurve(sweep, task.time, task.quantity(y), is_main, minimum_effect)
+
+
+def judge_curves(studies: Sequence[Tables], minimum_effect: float) -> list[JudgedCurve]:
+    """All curves that have enough places, in the order of their studies."""
+    by_task: dict[str, list[Tables]] = {}
     for tables in studies:
-        for sweep, x, y, is_main in _curves(tables):
-            names = tables.study.name, sweep.name, x, y, is_main, _interpolates(sweep, x)
-            values = by_seed(sweep.curves if x == "epoch" else sweep.runs, x, y)
-            rows.append(dict(zip(NAMES, names, strict=True)) | verdict_on(values, minimum_effect))
-    return pd.DataFrame(rows, columns=[*NAMES, *verdict_on(pd.DataFrame(), minimum_effect)])
+        by_task.setdefault(tables.task.name, []).append(tables)
+    curves = [curve for alike in by_task.values() for curve in _of_task(alike, minimum_effect)]
+    position = {tables.study.name: i for i, tables in enumerate(studies)}
+    return sorted(curves, key=lambda curve: [position[name] for name in curve.sweep.studies])
+
+
+def verdict_table(curves: Iterable[JudgedCurve]) -> pd.DataFrame:
+    return pd.DataFrame([curve.row for curve in curves], columns=list(COLUMNS))

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from redescent.cli.printing import plain, show, show_table
-from redescent.data.inventory import Columns, Table, inventory
+from redescent.data.formats.base import TableInfo
+from redescent.data.formats.registry import list_tables
 
 
 def print_contents(file: str) -> None:
     # Systematic trees repeat their columns a hundred times, so those are shown once.
-    alike: dict[Columns, list[Table]] = {}
-    for table in inventory(file if file.startswith("root://") else Path(file)):
+    alike: dict[tuple[tuple[str, str], ...], list[TableInfo]] = {}
+    for table in list_tables(file if file.startswith("root://") else Path(file), "FILE"):
         alike.setdefault(table.columns, []).append(table)
     if not alike:
         show("The file holds no table.")

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from rich.filesize import decimal
 
-from redescent import cost, gpus, published
 from redescent.cli.printing import show, show_table
-from redescent.config import Config
+from redescent.data.portal import published
 from redescent.data.portal.listing import Entry, entries, saved_listing
 from redescent.data.portal.needs import free_disk, needs
-from redescent.grid import Grid, grids_of, unread_sources
-from redescent.settings import Device, Learning
-from redescent.sources import Source
+from redescent.data.sources import Source
+from redescent.machine import Device, cost, gpus
+from redescent.planning.grid import Grid, grids_of, unread_sources
+from redescent.planning.studies import Config
 
 HEADINGS = ("study", "done", "to do", "parameters", "steps", "CPU h", "H100 h", "longest h", "GB")
 
@@ -40,15 +40,16 @@ def _study_rows(grids: Mapping[str, Grid], device: Device) -> Iterator[list[str]
             # Studies that share a run train it once.
             n_new = len({run.id for run in runs} - counted)
             counted |= {run.id for run in runs}
-            start_up = cost.START_UP_SECONDS * math.ceil(n_new / grid.study.layout.seeds_per_job)
+            start_up = cost.START_UP_SECONDS * math.ceil(n_new / grid.study.options.seeds_per_job)
+            work = grid.work(runs[0].settings)
             for on_gpu in (False, True):
-                run = cost.estimate(runs[0].settings, grid.data, on_gpu)
+                run = cost.estimate(work, on_gpu)
                 seconds[on_gpu] += run.threads * (n_new * run.seconds + start_up)
-                if on_gpu == cost.uses_gpu(device, has_gpu, runs[0].settings):
+                if on_gpu == grid.uses_gpu(work, device, has_gpu):
                     longest, peak_mb = max(longest, run.seconds), max(peak_mb, run.mem_mb)
         totals = [total + part for total, part in zip(totals, seconds, strict=True)]
-        sizes = [cost.estimate(point, grid.data, gpu=False) for point in grid.study.points]
-        has_own = any(isinstance(point, Learning) and point.model for point in grid.study.points)
+        sizes = list(map(grid.work, grid.study.points))
+        has_own = any(getattr(point, key) for point in grid.study.points for key in point.user_code)
         to_do = sum(map(len, grid.pending))
         yield [
             name,
@@ -63,7 +64,7 @@ def _study_rows(grids: Mapping[str, Grid], device: Device) -> Iterator[list[str]
 
 
 def _files(source: Source) -> list[Entry]:
-    """As the portal last listed them, or else stand-ins of the published sizes."""
+    """The source's files as the portal last listed them, or else guessed from published sizes."""
     assert source.remote
     if listing := saved_listing(source.remote.record):
         return entries(source, listing)
@@ -81,7 +82,7 @@ def _files(source: Source) -> list[Entry]:
 def _data_lines(config: Config, unread: list[Source]) -> Iterator[str]:
     remote = [(source, _files(source)) for source in unread if source.remote]
     needed = needs(remote, config.access)
-    disk = needed.disk + sum(cost.shard_bytes(source) for source in unread if not source.remote)
+    disk = needed.disk + sum(source.shard_bytes for source in unread if not source.remote)
     by = f" (transport: {config.access.transport})" if needed.transfer else ""
     yield f"To download: {decimal(needed.transfer) if needed.transfer else 'nothing'}{by}."
     yield f"Disk for the data: {decimal(disk)}, of {decimal(free_disk())} free."
@@ -98,12 +99,12 @@ def print_forecast(config: Config) -> None:
     for line in _data_lines(config, unread_sources(g for g in grids.values() if g.pending)):
         show(line)
     show(
-        "\nHours are those of the runs to do, on CPU cores or else on H100 cards. `longest h` and "
-        "`GB` are the time and memory of the largest run, on the one that `device` gives it here. "
-        "They rest on a count of each run's arithmetic, with an MLP in place of a `model`, at "
+        "\nThe hours are those of the runs still to do, if all ran on CPU cores or all on H100 "
+        "cards. `longest h` and `GB` are the time and the memory of the largest run, on the device "
+        "that it would get here. The estimates count arithmetic, calls and memory traffic, at "
         f"{cost.CPU_THREAD.flops / 1e9:.0f} GFLOP/s a core and {cost.H100.flops / 1e12:.0f} "
-        "TFLOP/s a card, and of its calls and memory traffic. That is good to a factor of about "
-        "two on a CPU, and has never been compared with a GPU. Steps assume that the data hold all "
-        "of `n_train`. Data sizes rest on published event counts, and on the portal's list of "
-        "files once a download has begun."
+        "TFLOP/s a card, and take your own `model` for an MLP. They are good to a factor of about "
+        "two on a CPU, and have never been compared with a GPU. The steps assume that the data "
+        "hold all of `n_train`. The sizes of the data come from published event counts, or from "
+        "the portal's list of files once a download has begun."
     )

@@ -12,7 +12,7 @@ from redescent import bundle
 
 
 def with_cores(arguments: list[str]) -> list[str]:
-    """Snakemake refuses to start without a number of cores, unless a profile gives it one."""
+    """Adds all cores, unless a profile or an option says how many. Snakemake needs a number."""
     chooses = r"-[a-zA-Z]*[cje]|--(cores|jobs|profile|workflow-profile|executor)"
     if "SNAKEMAKE_PROFILE" in os.environ or any(re.match(chooses, a) for a in arguments):
         return arguments
@@ -31,14 +31,14 @@ def _with_bundled_profile(arguments: list[str]) -> list[str]:
 
 
 def _parsed(arguments: list[str]) -> Any:
-    # `./run` imports this module with any Python, which has no libraries.
+    # Imported here, as `./run` imports this module before any library is installed.
     from snakemake.cli import get_argument_parser
 
     return get_argument_parser().parse_args(arguments)
 
 
 def snakemake_arguments(arguments: list[str]) -> list[str]:
-    """A later --configfile replaces the first, as always in Snakemake."""
+    """Adds the workflow and redescent.yaml. A --configfile of the user's replaces the latter."""
     folders = [_parsed(arguments).directory or ".", "."]
     found = (path for folder in folders if (path := Path(folder, bundle.OWN_CONFIG)).exists())
     own = [f"--configfile={path}" for path in found][:1]
@@ -46,8 +46,8 @@ def snakemake_arguments(arguments: list[str]) -> list[str]:
 
 
 def launch(arguments: list[str]) -> None:
-    from redescent import configfiles
+    from redescent.config.files import check_config_files
 
     arguments = snakemake_arguments(arguments)
-    configfiles.check_all(map(Path, _parsed(arguments).configfile or ()))
+    check_config_files(map(Path, _parsed(arguments).configfile or ()))
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])

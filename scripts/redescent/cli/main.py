@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import redescent
-from redescent.catalogue import MINIMUM_EFFECT
+from redescent.config import MINIMUM_EFFECT
 from redescent.errors import InputError
 
 RUN = """Runs the workflow in this folder, on redescent.yaml if there is one, and else on the demo.
@@ -23,12 +23,12 @@ def _parser() -> argparse.ArgumentParser:
 
     init = commands.add_parser("init", help="write a redescent.yaml for your own files")
     init.add_argument(
-        "files", metavar="FILE", nargs="+", help="ROOT, Parquet or CSV; one per class"
+        "files", metavar="FILE", nargs="+", help="ROOT, Parquet or CSV files, one for each class"
     )
     answer = init.add_mutually_exclusive_group()
     answer.add_argument("--label", metavar="COLUMN", help="take the classes from this column")
     answer.add_argument("--target", metavar="COLUMN", help="regress this column")
-    init.add_argument("--tree", metavar="NAME", help="of ROOT files that have several")
+    init.add_argument("--tree", metavar="NAME", help="the tree to read, if a ROOT file has several")
     commands.add_parser("run", help="train, test for a peak, and write the report", description=RUN)
 
     workflow = argparse.ArgumentParser(add_help=False)
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("file", help="a ROOT, HDF5, Parquet or CSV file, or a root:// address")
 
     descent = commands.add_parser("descent", help="test the curves of a CSV table for a peak")
-    descent.add_argument("table", type=Path, help="with a row for each seed and x")
+    descent.add_argument("table", type=Path, help="a CSV file with a row for each seed and x")
     descent.add_argument("--x", default="width", help="the column along the curve (%(default)s)")
     descent.add_argument("--y", default="test_loss", help="a loss or an error (%(default)s)")
     descent.add_argument("--seed", default="seed", help="the column of the seeds (%(default)s)")
@@ -55,19 +55,21 @@ def _parser() -> argparse.ArgumentParser:
         "--minimum-effect",
         type=float,
         default=MINIMUM_EFFECT,
-        help="the least peak that counts (%(default)s)",
+        help="the smallest rise above the valleys that counts as a peak (%(default)s)",
     )
     descent.add_argument("--format", choices=["table", "csv"], default="table")
 
     archive = commands.add_parser("archive", help="keep a suite's tables in results/reference/")
-    archive.add_argument("folder", type=Path, help="of a finished suite, as in results/demo")
+    archive.add_argument(
+        "folder", type=Path, help="the results of a finished suite, as results/demo"
+    )
     return parser
 
 
 def _run(options: argparse.Namespace) -> None:
     match options.command:
         case "init":
-            from redescent.cli.init import write_config
+            from redescent.cli.init.command import write_config
 
             write_config(options.files, options.label, options.target, options.tree)
         case "archive":

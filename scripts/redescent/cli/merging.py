@@ -8,14 +8,15 @@ from snakemake.common.configfile import load_configfile
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import update_config
 
-from redescent import bundle, configfiles
-from redescent.config import Config, load
+from redescent import bundle
+from redescent.config.files import check_config_files
 from redescent.errors import InputError
+from redescent.planning.studies import Config, load
 
 
 def merged_config(files: Sequence[Path], assignments: Sequence[str]) -> Config:
     files = list(files) or [bundle.OWN_CONFIG] * bundle.OWN_CONFIG.exists()
-    configfiles.check_all(files)
+    check_config_files(files)
     config = load_configfile(bundle.CONFIG)
     try:
         for given in (*map(load_configfile, files), parse_config(assignments)):

@@ -1,4 +1,4 @@
-"""Tables and text for a terminal, in which no user's word is taken for markup."""
+"""Tables and text for a terminal, with users' words never read as markup."""
 
 import sys
 from collections.abc import Iterable, Sequence

@@ -7,9 +7,9 @@ from typing import get_args
 
 from redescent import store
 from redescent.cli.printing import plain, show, show_table
-from redescent.config import Config
-from redescent.grid import Grid, grids_of, unread_sources
-from redescent.progress import Progress, State, observe
+from redescent.planning.grid import Grid, grids_of, unread_sources
+from redescent.planning.studies import Config
+from redescent.store.progress import Progress, State, observe
 
 STATES = get_args(State)
 
@@ -21,7 +21,7 @@ def _how_far(progress: Progress) -> str:
 
 
 def _data_failures(unfinished: Iterable[Grid]) -> Iterator[str]:
-    """These steps have no record but their logs, which each new try replaces."""
+    """The errors of the jobs that prepare data, from their logs, as they leave no record."""
     if not (grids := [grid for grid in unfinished if grid.data]):
         return
     shards = (store.LOGS / "shard" / f"{source.id}.log" for source in unread_sources(grids))

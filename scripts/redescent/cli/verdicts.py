@@ -10,9 +10,10 @@ import pandas as pd
 
 from redescent.analysis.descent import descent
 from redescent.cli.printing import show, show_table
-from redescent.data import flat
 from redescent.data.cells import BadCell, parse_numbers
-from redescent.data.text import Csv
+from redescent.data.formats.base import ReadRequest, reading
+from redescent.data.formats.csv_rows import Csv
+from redescent.data.formats.text import read_text_blocks
 from redescent.errors import InputError
 
 SETTING = "TABLE"
@@ -22,10 +23,12 @@ def _read(path: Path, numbers: Sequence[str], words: Sequence[str]) -> pd.DataFr
     if not path.is_file():
         raise InputError(f"{SETTING}: there is no file '{path}'.")
     parts, rows_before = [], 0
-    with flat.reading(path, SETTING):
+    with reading(path, SETTING):
         names = Csv.open(path, numbers, SETTING).names
-        wanted = dict.fromkeys([*numbers, *words, *{"status"}.intersection(names)], SETTING)
-        for block in flat.csv_blocks(path, flat.Request(SETTING, wanted, numbers)):
+        wanted = dict.fromkeys(
+            [*numbers, *words, *(n for n in ("status", "run") if n in names)], SETTING
+        )
+        for block in read_text_blocks(path, ReadRequest(SETTING, wanted, numbers)):
             for name in numbers:
                 try:
                     block[name] = parse_numbers(block[name])
@@ -40,7 +43,7 @@ def _read(path: Path, numbers: Sequence[str], words: Sequence[str]) -> pd.DataFr
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a group's name that starts like a formula."""
+    """Quotes a group's name that starts like a formula, which a spreadsheet would run."""
     is_number = not math.isnan(pd.to_numeric(cell, errors="coerce"))
     return f"'{cell}" if cell.startswith(tuple("=+-@\t\r")) and not is_number else cell
 
@@ -74,4 +77,7 @@ def print_verdicts(
         csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
     else:
         show_table([name.replace("_", " ") for name in found.columns], cells(4), n_left=len(by) + 1)
-        show(f"\nA height is a ratio to the higher valley. The least is {1 + minimum_effect:g}.")
+        show(
+            f"\nA height is the ratio of a peak to its higher valley. "
+            f"A peak counts from a height of {1 + minimum_effect:g}."
+        )

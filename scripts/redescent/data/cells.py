@@ -52,7 +52,7 @@ def parse_numbers(text: pa.Array) -> pa.Array:
 
 
 def doubles(column: pa.Array) -> Doubles:
-    """With NaN for an empty cell."""
+    """The column in double precision, with NaN for an empty cell."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if is_text(column):
@@ -69,7 +69,7 @@ def singles(values: Doubles | Sequence[float]) -> NDArray[np.float32]:
 
 
 def is_marker(values: Doubles, missing: Sequence[float]) -> NDArray[np.bool_]:
-    """In single precision, as a file may hold -99.9 in either."""
+    """Which values mean "missing". They are compared as float32, since -99.9 may be in either."""
     return np.isin(singles(values), singles(missing))
 
 
@@ -78,7 +78,7 @@ def allows_empty(missing: Sequence[float]) -> bool:
 
 
 def numbers(column: pa.Array, missing: Sequence[float]) -> Doubles:
-    """Finite also in single precision, or NaN where the config says that a value is missing."""
+    """The column with NaN for the `missing` values. All others must be finite as float32."""
     values = doubles(column)
     rounded, marked = singles(values), is_marker(values, missing)
     bad = ~marked & (np.isinf(rounded) if allows_empty(missing) else ~np.isfinite(rounded))
@@ -94,7 +94,7 @@ def numbers(column: pa.Array, missing: Sequence[float]) -> Doubles:
 
 
 def exact_doubles(column: pa.Array) -> Doubles:
-    """For a cut, whose `eventNumber % 2` must not see a rounded number."""
+    """Refuses integers that a double would round, which would spoil a cut on `eventNumber % 2`."""
     values = doubles(column)
     if (large := np.abs(values) >= 2**53).any() and not pa.types.is_floating(column.type):
         large &= np.asarray(pc.match_substring_regex(texts(column), r"^-?\d+$"))
@@ -110,36 +110,38 @@ def texts(column: pa.Array) -> pa.Array:
     return pc.fill_null(column.cast(pa.string()), "")
 
 
-def _filled(names: pa.Array, noun: str) -> pa.Array:
+def _refuse_empty(names: pa.Array, noun: str) -> pa.Array:
     if (row := pc.index(pc.match_substring_regex(names, "(?i)^(nan)?$"), True).as_py()) >= 0:
         raise BadCell(row, f"the {noun} is empty. Fill it in.")
     return names
 
 
-def _look(name: str) -> str:
-    """Case tells short names apart, as with the b quark and the B meson."""
+def _normal_form(name: str) -> str:
+    """Equal for labels that look alike. Short ones keep their case: b quark, B meson."""
     name = unicodedata.normalize("NFKC", name)
     return name.casefold() if len(name) > 3 else name
 
 
-def _why_no_class(name: str, classes: Sequence[str]) -> str | None:
+def _objection_to_class(name: str, classes: Sequence[str]) -> str | None:
     if len(classes) == MAX_CLASSES:
         return f"there are more than {MAX_CLASSES} classes. Choose another `label`."
     if "\0" in name:
         return f"the label {name!r} has a null character. Remove it."
-    look = _look(name)
-    if twin := next((other for other in classes if _look(other) == look), None):
+    form = _normal_form(name)
+    if twin := next((other for other in classes if _normal_form(other) == form), None):
         return f"the labels {name!a} and {twin!a} look alike. Spell each class in one way."
     return None
 
 
 def labels(column: pa.Array, classes: list[str]) -> NDArray[np.int16]:
-    """Indices into `classes`, which gains the names that are new."""
+    """The index of each event's label in `classes`. New labels are appended to that list."""
     # A spreadsheet may write the class 1 as 1.0.
-    names = pc.replace_substring_regex(_filled(texts(column), "label"), r"^(-?\d+)\.0*$", r"\1")
+    names = pc.replace_substring_regex(
+        _refuse_empty(texts(column), "label"), r"^(-?\d+)\.0*$", r"\1"
+    )
     for name in pc.unique(names).to_pylist():
         if name not in classes:
-            if problem := _why_no_class(name, classes):
+            if problem := _objection_to_class(name, classes):
                 raise BadCell(pc.index(names, name).as_py(), problem)
             classes.append(name)
     return np.asarray(pc.index_in(names, pa.array(classes, pa.string())), np.int16)
@@ -156,7 +158,7 @@ def _group_key(name: str) -> int:
 
 def groups(column: pa.Array) -> NDArray[np.uint64]:
     """A key for each value: the same for 17, 17.0 and "17", as files may differ in their types."""
-    names = _filled(texts(column), "group")
+    names = _refuse_empty(texts(column), "group")
     if pc.all(pc.match_substring_regex(names, r"^-?\d{1,18}$")).as_py():
         return np.asarray(names.cast(pa.int64())).astype(np.uint64)
     coded = names.dictionary_encode()

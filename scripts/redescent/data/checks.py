@@ -3,27 +3,24 @@
 from collections.abc import Iterable, Sequence
 
 from redescent import store
+from redescent.data.datasets import EventSelection
+from redescent.data.demands import Demand, SampleRequest
 from redescent.data.leaks import refuse_leaks
+from redescent.data.sources import Data
 from redescent.data.splits import Population, allot, populations
-from redescent.datasets import EventSelection
 from redescent.errors import InputError
-from redescent.settings import Learning
-from redescent.sources import Data
-from redescent.specs import Demand
-
-_DECIDE_THE_SIZES = {"n_train", "n_train_is_ceiling", "n_validation", "n_test", "balanced"}
 
 
-def _check_sizes(settings: Learning, demand: Demand, classes: Sequence[Population]) -> None:
+def _check_sizes(request: SampleRequest, demand: Demand, classes: Sequence[Population]) -> None:
     data = demand.data
     names = {store.shard(source.id): source.class_name for source in data.sources}
-    for population, sizes in allot(settings, classes):
+    for population, sizes in allot(request, classes):
         name = population.label or names[population.shard]
         if 0 in sizes:
             setting = f"n_{sizes._fields[sizes.index(0)]}"
             raise InputError(
                 f"{demand.setting}.{setting}: the class {name!r} would get none of these "
-                f"{getattr(settings, setting):,} events. Raise `{setting}`."
+                f"{getattr(request, setting):,} events. Raise `{setting}`."
             )
         if (needed := population.needed(sizes)) > len(population.rows):
             holder = f"the class {name!r} of " if name else ""
@@ -49,10 +46,8 @@ def _check_data(data: Data, demands: Iterable[Demand]) -> None:
             )
         refuse_leaks(data, classes)
     for demand in demands:
-        by_sizes = {p.model_dump_json(include=_DECIDE_THE_SIZES): p for p in demand.points}
-        for settings in by_sizes.values():
-            assert isinstance(settings, Learning)
-            _check_sizes(settings, demand, classes)
+        for request in demand.samples:
+            _check_sizes(request, demand, classes)
 
 
 def check(demands: Sequence[Demand]) -> None:

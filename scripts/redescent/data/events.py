@@ -8,29 +8,31 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from redescent import cuts
-from redescent.data import cells, flat
-from redescent.data.cutting import Columns
+from redescent.data import cells
+from redescent.data.cuts import grammar
+from redescent.data.cuts.evaluation import CutInputs
+from redescent.data.datasets import EventSelection
+from redescent.data.formats.base import Columns, ReadRequest
+from redescent.data.formats.registry import read_blocks
 from redescent.data.shards import Block, Notes, Rows
-from redescent.datasets import EventSelection
+from redescent.data.sources import Location, Source
 from redescent.errors import InputError
-from redescent.sources import Location, Source
 
 Values = TypeVar("Values")
 
 
 @dataclass
-class _Survivors:
-    """The rows of a block that are still in, with their numbers in the file."""
+class _SelectedRows:
+    """The rows of a block that have passed so far. `events` has their numbers in the file."""
 
-    place: str
-    block: flat.Block
+    location: str
+    block: Columns
     events: Rows
     notes: Notes
 
     def error(self, name: str, cell: cells.BadCell) -> InputError:
         event = f" event {self.events[cell.row]}," if len(self.events) else ""
-        return InputError(f"{self.place},{event} column {name!r}: {cell.problem}")
+        return InputError(f"{self.location},{event} column {name!r}: {cell.problem}")
 
     def read(self, name: str, convert: Callable[..., Values], *arguments: Any) -> Values:
         try:
@@ -46,10 +48,10 @@ class _Survivors:
         self.events = self.events[kept]
 
 
-def _apply(cut: cuts.Cut, rows: _Survivors, missing: tuple[float, ...]) -> None:
+def _apply_cut(cut: grammar.Cut, rows: _SelectedRows, missing: tuple[float, ...]) -> None:
     numbers = {name: rows.read(name, cells.exact_doubles) for name in cut.numbers}
     texts = {name: rows.read(name, cells.texts) for name in cut.texts}
-    passes = Columns(numbers, texts, missing).passes(cut.tree)
+    passes = CutInputs(numbers, texts, missing).passes(cut.tree)
     undecided = np.isnan(passes)
     for name, values in numbers.items():
         if not cells.allows_empty(missing) and (empty := undecided & np.isnan(values)).any():
@@ -61,7 +63,7 @@ def _apply(cut: cuts.Cut, rows: _Survivors, missing: tuple[float, ...]) -> None:
     rows.drop(events_that_fail_the_cut=passes == 0, events_missing_a_value_of_the_cut=undecided)
 
 
-def _request(source: Source, selection: EventSelection, cut: cuts.Cut | None) -> flat.Request:
+def _request(source: Source, selection: EventSelection, cut: grammar.Cut | None) -> ReadRequest:
     asked = {
         "cut": [*cut.numbers, *cut.texts] if cut else [],
         **{
@@ -69,7 +71,7 @@ def _request(source: Source, selection: EventSelection, cut: cuts.Cut | None) ->
         },
         "features": selection.features,
     }
-    return flat.Request(
+    return ReadRequest(
         source.setting,
         wanted={name: f"{source.setting}.{key}" for key, names in asked.items() for name in names},
         numbers={*selection.features, *asked.get("target", ()), *(cut.numbers if cut else ())},
@@ -83,14 +85,14 @@ def read_events(source: Source, path: Location, notes: Notes) -> Iterator[Block]
     """Blocks of a shard. `notes` counts the events left out, and names a label's classes."""
     selection = source.selection
     assert isinstance(selection, EventSelection)
-    cut, missing = cuts.parse(selection.cut) if selection.cut else None, selection.missing
+    cut, missing = grammar.parse(selection.cut) if selection.cut else None, selection.missing
     n_read = 0
-    for block in flat.read_blocks(path, _request(source, selection, cut)):
+    for block in read_blocks(path, _request(source, selection, cut)):
         events = n_read + 1 + np.arange(len(block[selection.features[0]]))
         n_read += len(events)
-        rows, arrays = _Survivors(f"{source.setting}: '{path}'", block, events, notes), Block()
+        rows, arrays = _SelectedRows(f"{source.setting}: '{path}'", block, events, notes), Block()
         if cut:
-            _apply(cut, rows, missing)
+            _apply_cut(cut, rows, missing)
         if selection.target:
             target = rows.read(selection.target, cells.numbers, missing)
             rows.drop(events_without_target=np.isnan(target))

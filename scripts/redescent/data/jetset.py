@@ -7,9 +7,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from redescent.datasets import JetSelection
+from redescent.data.datasets import JetSelection
+from redescent.data.sources import Location, Source
 from redescent.errors import InputError, suggest
-from redescent.sources import Location, Source
 
 BLOCK_JETS = 10_000
 
@@ -47,13 +47,14 @@ def _check_layout(file: h5py.File, path: Location, source: Source) -> None:
 def _select(
     jets: NDArray[np.void], slots: NDArray[np.void], selection: JetSelection, notes: dict[str, Any]
 ) -> dict[str, NDArray[Any]]:
+    """The usable jets of a block. `jets` is (jets,), and `slots` is (jets, slots for tracks)."""
     occupied = np.flatnonzero(slots["valid"])
     valid, owner = slots.take(occupied), occupied // slots.shape[1]
 
     def per_jet(values: NDArray[Any] | None) -> NDArray[Any]:
         return np.bincount(owner, values, minlength=len(jets))
 
-    # Widened first: float16 overflows in sums.
+    # Converted first, as sums of float16 overflow.
     pt = valid["pt"].astype(np.float32)
     with np.errstate(divide="ignore", invalid="ignore"):
         columns = [np.log(pt) if name == "pt" else valid[name] for name in selection.features]

@@ -13,15 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redescent.data.shards import Rows, gather
+from redescent.data.sources import Data
 from redescent.data.splits import Population
 from redescent.errors import InputError
-from redescent.sources import Data
 
-# Between two equal classes: one neighbour in a hundred differs.
+# With two equally large classes, this means that one neighbour in a hundred has another label.
 LIMIT = 0.02
 SAMPLE_ROWS = 40_000
 MIN_SAMPLE_ROWS = 200
-# So many events with one value vouch for it, whatever its neighbour says.
+# A value shared by this many events is judged by these events alone, not by the next value.
 COMMON_VALUE_ROWS = 20
 
 Values = NDArray[Any]
@@ -32,7 +32,7 @@ def rows_per_class(n_classes: int) -> int:
 
 
 def _class_disagreement(labels: Rows, counted: NDArray[np.bool_]) -> float:
-    """Of the class that stands out most from the rest."""
+    """The disagreement for the class that is best separated from all others."""
     counts = np.bincount(labels)
     differs = counted & (labels[1:] != labels[:-1])
     changes = np.bincount(np.r_[labels[1:][differs], labels[:-1][differs]], minlength=len(counts))
@@ -53,7 +53,7 @@ def _target_disagreement(target: Values, counted: NDArray[np.bool_]) -> float:
 
 
 def disagreement(feature: Values, answer: Values, groups: Values | None = None) -> float:
-    """`answer` holds whole labels or a floating target. NaN counts as a value of the feature."""
+    """All arrays are (events,). `answer` has integer labels or a float target. NaN is a value."""
     _, level = np.unique(feature, return_inverse=True)
     # Shuffled, or equal values would stand in the order of their classes.
     rows = np.random.default_rng(0).permutation(len(level))

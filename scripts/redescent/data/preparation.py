@@ -1,28 +1,29 @@
 """The jobs that turn sources into shards."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from redescent import store
+from redescent.data.portal.access import Access
 from redescent.data.readers import read_file
 from redescent.data.shards import Block, Notes, n_rows, write_blocks
+from redescent.data.sources import Source
 from redescent.errors import InputError
-from redescent.identity import file_digest
-from redescent.sources import Source
-from redescent.specs import PeekSpec, ShardSpec
+from redescent.store import atomic
+from redescent.store.identity import file_digest
 
 
-def peek(spec: PeekSpec) -> None:
+def peek(sources: Sequence[Source], access: Access) -> None:
     """Read a little of every source, so that a wrong name shows before the long reads."""
-    for source in spec.sources:
+    for source in sources:
         for file in source.files:
             next(read_file(source, file.path, {}), None)
-    if remote := [source for source in spec.sources if source.remote]:
+    if remote := [source for source in sources if source.remote]:
         from redescent.data.portal.survey import survey
 
-        survey(remote, spec.access)
+        survey(remote, access)
 
 
-def _own_blocks(source: Source, notes: Notes) -> Iterator[Block]:
+def _local_blocks(source: Source, notes: Notes) -> Iterator[Block]:
     for file in source.files:
         yield from read_file(source, file.path, notes)
         if file_digest(file.path) != file.digest:
@@ -33,6 +34,7 @@ def _own_blocks(source: Source, notes: Notes) -> Iterator[Block]:
 
 
 def _counted(source: Source, blocks: Iterable[Block], notes: Notes) -> Iterator[Block]:
+    """Passes the blocks on, and at their end reports how many rows they had."""
     total = 0
     for block in blocks:
         total += n_rows(block)
@@ -47,17 +49,17 @@ def _counted(source: Source, blocks: Iterable[Block], notes: Notes) -> Iterator[
     notes["features"] = source.selection.features
 
 
-def make_shard(spec: ShardSpec) -> None:
-    source, path = spec.source, store.shard(spec.source.id)
+def make_shard(source: Source, access: Access) -> None:
+    path = store.shard(source.id)
     notes: Notes = {}
     # A job outlives a killed Snakemake; the next one waits for it and finds the shard made.
-    with store.exclusive(path):
+    with atomic.exclusive(path):
         if path.exists():
             return
         if source.remote:
             from redescent.data.portal.pieces import extracted
 
-            with extracted(source, spec.access, notes) as blocks:
+            with extracted(source, access, notes) as blocks:
                 write_blocks(path, _counted(source, blocks, notes), notes)
         else:
-            write_blocks(path, _counted(source, _own_blocks(source, notes), notes), notes)
+            write_blocks(path, _counted(source, _local_blocks(source, notes), notes), notes)

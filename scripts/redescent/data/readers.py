@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from redescent.data.shards import Block, Notes
-from redescent.sources import Location, Source
+from redescent.data.sources import Location, Source
 
 
 def read_file(source: Source, path: Location, notes: Notes) -> Iterator[Block]:
-    # Importing the libraries of the other would take as long as a small file.
+    # Only one reader is imported, as its libraries take as long to load as a small file.
     if source.selection.kind == "jets":
         from redescent.data.jetset import read_jets
 

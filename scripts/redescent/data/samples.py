@@ -9,23 +9,25 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from redescent.data.demands import SampleRequest
 from redescent.data.shards import CHUNK_ROWS, Rows, gather
 from redescent.data.splits import Population, allot, populations
 from redescent.errors import InputError
-from redescent.settings import Classification, Learning, Regression
 
 Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Events:
+    """`features` is (events, features), and `labels` has the number of each event's class."""
+
     features: Floats
     labels: Rows
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """Events with a number to regress."""
+    """Events with a number to regress. `features` is (events, features), `target` (events,)."""
 
     features: Floats
     target: Floats
@@ -33,7 +35,7 @@ class Measurements:
 
 @dataclass(frozen=True)
 class Jets:
-    """The tracks of all jets stand one after the other, with no padding."""
+    """`tracks` is (all tracks, features), jet after jet with no padding. The rest is (jets,)."""
 
     tracks: Floats
     n_tracks: Rows
@@ -48,12 +50,15 @@ def track_rows(starts: Rows, n_tracks: Rows) -> Rows:
 
 
 def _blocks(table: Floats) -> Iterator[Floats]:
-    """Views that fit the cache, also in double precision."""
+    """Slices of the table that fit the processor's cache, even in double precision."""
     return (table[start : start + CHUNK_ROWS] for start in range(0, len(table), CHUNK_ROWS))
 
 
 def standardise(train: Floats, *others: Floats) -> None:
-    """In place, column by column. A missing value takes no part, and ends at the mean."""
+    """Shift and scale each column in place, so that `train` has mean 0 and variance 1.
+
+    All tables are (rows, columns). Missing values are ignored in the mean, and then set to it.
+    """
     count = np.maximum(1, sum(np.isfinite(block).sum(axis=0) for block in _blocks(train)))
     mean = sum(np.nansum(block, axis=0, dtype=np.float64) for block in _blocks(train)) / count
     variance = sum(np.nansum((block - mean) ** 2, axis=0) for block in _blocks(train)) / count
@@ -65,60 +70,60 @@ def standardise(train: Floats, *others: Floats) -> None:
         np.nan_to_num(block, copy=False)
 
 
-def _mixed(
+def _shuffled_events(
     classes: Sequence[Population], by_class: Sequence[Rows], rng: np.random.Generator
 ) -> Events:
-    """In a random order, so that the first rows of a large set can stand for all of it."""
+    """Reads these rows of each class, shuffled so that the first rows are a fair sample."""
     order = rng.permutation(sum(map(len, by_class)))
     rows = np.concatenate(by_class)[order]
     labels = np.repeat(np.arange(len(classes)), list(map(len, by_class)))[order]
     with h5py.File(classes[0].shard, "r") as shard:
         features = np.empty((len(rows), shard["features"].shape[1]), np.float32)
     for label, population in enumerate(classes):
-        places = np.flatnonzero(labels == label)
+        indices = np.flatnonzero(labels == label)
         with h5py.File(population.shard, "r") as shard:
-            features[places] = gather(shard["features"], rows[places])
+            features[indices] = gather(shard["features"], rows[indices])
     return Events(features, labels)
 
 
-def _noise(settings: Learning, seed: int, n_rows: int, n_choices: int) -> tuple[Rows, Rows]:
-    """The rows that get a wrong answer, and how far round the choices it lies.
+def _noise(request: SampleRequest, seed: int, n_rows: int, n_choices: int) -> tuple[Rows, Rows]:
+    """The rows that get a wrong answer, and for each the cyclic shift from its right answer.
 
-    The stream is one of its own, and more noise only adds rows.
+    The noise has its own random stream, and a higher level keeps the wrong rows of a lower one.
     """
-    if settings.label_noise is None:
+    if request.label_noise is None:
         return np.arange(0), np.arange(0)
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[0]))
-    n_wrong = round(settings.label_noise * n_rows)
+    n_wrong = round(request.label_noise * n_rows)
     return rng.permutation(n_rows)[:n_wrong], rng.integers(1, max(2, n_choices), n_rows)[:n_wrong]
 
 
 def draw_events(
-    settings: Classification, seed: int, shards: Sequence[Path]
+    request: SampleRequest, seed: int, shards: Sequence[Path]
 ) -> tuple[list[Events], int]:
     """The training, validation and test events, and the number of classes."""
     rng = np.random.default_rng(seed)
     classes = populations(shards)
-    drawn = [population.split(sizes, rng) for population, sizes in allot(settings, classes)]
-    splits = [_mixed(classes, by_class, rng) for by_class in zip(*drawn, strict=True)]
+    drawn = [population.split(sizes, rng) for population, sizes in allot(request, classes)]
+    splits = [_shuffled_events(classes, by_class, rng) for by_class in zip(*drawn, strict=True)]
     standardise(*(split.features for split in splits))
     labels = splits[0].labels
-    rows, shifts = _noise(settings, seed, len(labels), len(classes))
+    rows, shifts = _noise(request, seed, len(labels), len(classes))
     labels[rows] = (labels[rows] + shifts) % len(classes)
     return splits, len(classes)
 
 
-def _misplace_targets(settings: Regression, seed: int, target: Floats) -> None:
-    """As with labels, a wrong value is that of another event, so the scale stays."""
-    rows, shifts = _noise(settings, seed, len(target), len(target))
+def _add_target_noise(request: SampleRequest, seed: int, target: Floats) -> None:
+    """Gives some events the target of another event, which keeps the target's scale."""
+    rows, shifts = _noise(request, seed, len(target), len(target))
     target[rows] = target[(rows + shifts) % len(target)]
 
 
 def draw_measurements(
-    settings: Regression, seed: int, shards: Sequence[Path]
+    request: SampleRequest, seed: int, shards: Sequence[Path]
 ) -> list[Measurements]:
     """The training, validation and test events of a flat table with a target."""
-    ((population, sizes),) = allot(settings, populations(shards))
+    ((population, sizes),) = allot(request, populations(shards))
     drawn = population.split(sizes, np.random.default_rng(seed))
     with h5py.File(population.shard, "r") as shard:
         features = [gather(shard["features"], rows) for rows in drawn]
@@ -132,13 +137,13 @@ def draw_measurements(
     # In double precision, as a target may vary only in its later digits.
     standardise(*(target[:, None] for target in targets))
     targets = [target.astype(np.float32) for target in targets]
-    _misplace_targets(settings, seed, targets[0])
+    _add_target_noise(request, seed, targets[0])
     return list(map(Measurements, features, targets))
 
 
-def draw_jets(settings: Regression, seed: int, shards: Sequence[Path]) -> list[Jets]:
+def draw_jets(request: SampleRequest, seed: int, shards: Sequence[Path]) -> list[Jets]:
     """The training, validation and test jets."""
-    ((population, sizes),) = allot(settings, populations(shards))
+    ((population, sizes),) = allot(request, populations(shards))
     with h5py.File(population.shard, "r") as shard:
         n_tracks = shard["n_tracks"][:].astype(np.int64)
         starts = np.cumsum(n_tracks) - n_tracks
@@ -153,5 +158,5 @@ def draw_jets(settings: Regression, seed: int, shards: Sequence[Path]) -> list[J
         ]
     standardise(*(split.tracks for split in splits))
     standardise(*(split.target[:, None] for split in splits))
-    _misplace_targets(settings, seed, splits[0].target)
+    _add_target_noise(request, seed, splits[0].target)
     return splits

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redescent import store
+from redescent.store import atomic
 
 CHUNK_ROWS = 4096
 READ_ROWS = 16 * CHUNK_ROWS
@@ -32,7 +33,7 @@ def _append(shard: h5py.File, name: str, block: NDArray[Any]) -> None:
 
 def write_blocks(path: Path, blocks: Iterable[Block], notes: Notes) -> None:
     """`path` appears only once `blocks` has ended without an error."""
-    with store.replacing(path, durable=True) as scratch, h5py.File(scratch, "w") as shard:
+    with atomic.replacing(path, durable=True) as scratch, h5py.File(scratch, "w") as shard:
         for block in blocks:
             for name, values in block.items():
                 _append(shard, name, values)
@@ -40,7 +41,7 @@ def write_blocks(path: Path, blocks: Iterable[Block], notes: Notes) -> None:
 
 
 def stored_blocks(path: Path, notes: Notes) -> Iterator[Block]:
-    """The blocks of a shard, for one that goes on from what `notes` already holds."""
+    """Reads a shard to append it to another. Its counts and classes are merged into `notes`."""
     with h5py.File(path, "r") as shard:
         for name, value in shard.attrs.items():
             if name == "classes":
@@ -55,12 +56,12 @@ def stored_blocks(path: Path, notes: Notes) -> Iterator[Block]:
 
 
 def n_rows(block: Block | h5py.File) -> int:
-    """Of events, or of jets."""
+    """The number of events, or of jets."""
     return len(block.get("features", block.get("target", ())))
 
 
 def gather(table: h5py.Dataset, rows: Rows) -> NDArray[Any]:
-    """`table[rows]` for rows in any order, without holding more than a block besides."""
+    """`table[rows]` for rows in any order, reading one block of the table at a time."""
     order = np.argsort(rows)
     ascending = rows[order]
     gathered = np.empty((len(rows), *table.shape[1:]), table.dtype)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import h5py
 import numpy as np
 
+from redescent.data.demands import SampleRequest
 from redescent.data.shards import Rows
-from redescent.settings import Classification, Learning
 
 
 class Sizes(NamedTuple):
@@ -25,6 +25,7 @@ class Population:
     shard: Path
     label: str | None
     rows: Rows
+    # One for each row, in rising order. Rows of the same event have the same key.
     keys: np.typing.NDArray[np.unsignedinteger[Any]]
     # The keys are those of a `group` column, which other classes may share.
     grouped: bool = False
@@ -47,18 +48,21 @@ class Population:
         return int(np.searchsorted(self.keys, self.keys[taken - 1], side="right"))
 
     def _starts(self, sizes: Sizes) -> tuple[int, int]:
+        """Where the validation rows start, and where those for training do. Test rows are first."""
         validation = self._next_event(sizes.test)
         return validation, self._next_event(validation + sizes.validation)
 
     def needed(self, sizes: Sizes) -> int:
+        """How many rows these sets take, with those that are skipped to keep events whole."""
         return self._starts(sizes)[1] + sizes.train
 
     def capped(self, sizes: Sizes) -> Sizes:
+        """These sizes, with the training set cut down to the rows that are left for it."""
         left = len(self.rows) - self._starts(sizes)[1]
         return sizes._replace(train=min(sizes.train, max(1, left)))
 
     def shrunk(self, sizes: Sizes) -> Sizes:
-        """A short class gives all that it has, and is equally rare in each of the three sets."""
+        """If the class is too small for these sizes, all three shrink by the same factor."""
         if self.needed(sizes) <= len(self.rows):
             return sizes
         fraction = min(1, len(self.rows) / sum(sizes))
@@ -79,7 +83,7 @@ class Population:
 
 
 def populations(shards: Sequence[Path]) -> list[Population]:
-    """One per shard, or one per label, by name, for a shard with a label column."""
+    """A population for each shard; or for each label of a shard, in the order of their names."""
     found = []
     for path in shards:
         with h5py.File(path, "r") as shard:
@@ -106,23 +110,22 @@ def apportion(total: int, weights: Sequence[int]) -> list[int]:
     return [share + (i in raised) for i, (share, _) in enumerate(quotas)]
 
 
-def sizes_by_class(settings: Learning, classes: Sequence[Population]) -> list[Sizes]:
+def sizes_by_class(request: SampleRequest, classes: Sequence[Population]) -> list[Sizes]:
     """All three sets follow the same prior: equal shares, or those of the files."""
-    balanced = isinstance(settings, Classification) and settings.balanced
-    prior = [1 if balanced else len(population.rows) for population in classes]
-    n_train, held_out = settings.n_train, (settings.n_validation, settings.n_test)
-    if settings.n_train_is_ceiling:
-        # No more than the richest class can give its share of, beside the held-out sets.
+    prior = [1 if request.balanced else len(population.rows) for population in classes]
+    n_train, held_out = request.n_train, (request.n_validation, request.n_test)
+    if request.n_train_is_ceiling:
+        # The training set shrinks until at least one class can supply its share.
         richest = max(len(c.rows) * sum(prior) // p for c, p in zip(classes, prior, strict=True))
         n_train = min(n_train, max(richest - sum(held_out), len(classes)))
     sizes = map(Sizes, *(apportion(n, prior) for n in (n_train, *held_out)))
-    if settings.n_train_is_ceiling and richest > sum(held_out):
+    if request.n_train_is_ceiling and richest > sum(held_out):
         return list(map(Population.shrunk, classes, sizes))
     return list(sizes)
 
 
 def _by_group(classes: Sequence[Population], sizes: Sequence[Sizes]) -> list[Population]:
-    """Gives each group to one set for all classes. A row's key is then that of its set."""
+    """Puts all rows of a group into one set, whatever their class. Keys then number the sets."""
     test, validation, train = range(3)
     keys, group = np.unique(np.concatenate([c.keys for c in classes]), return_inverse=True)
     groups = np.split(group, np.cumsum([len(c.rows) for c in classes])[:-1])
@@ -141,11 +144,11 @@ def _by_group(classes: Sequence[Population], sizes: Sequence[Sizes]) -> list[Pop
     return arranged
 
 
-def allot(settings: Learning, classes: Sequence[Population]) -> list[tuple[Population, Sizes]]:
-    """Each class, ready to be split, with its sizes."""
-    sizes = sizes_by_class(settings, classes)
+def allot(request: SampleRequest, classes: Sequence[Population]) -> list[tuple[Population, Sizes]]:
+    """Pairs each class, in the order in which it will be split, with the sizes of its sets."""
+    sizes = sizes_by_class(request, classes)
     if classes[0].grouped:
         classes = _by_group(classes, sizes)
-        if settings.n_train_is_ceiling:
+        if request.n_train_is_ceiling:
             sizes = list(map(Population.capped, classes, sizes))
     return list(zip(classes, sizes, strict=True))

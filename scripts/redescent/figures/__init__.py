@@ -1,1 +1,1 @@
-"""The figures: one style, shared elements, and a short function for each."""
+"""The figures: one for each study, and those of the two documents."""

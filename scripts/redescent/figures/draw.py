@@ -1,5 +1,6 @@
 """Draws a figure by its name, from the tables alone."""
 
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,35 +13,31 @@ from redescent import store
 from redescent.analysis.reference import reference_suites
 from redescent.analysis.report import write_page
 from redescent.analysis.tables import Tables, read_tables
-from redescent.catalogue import FIGURE_TASKS, figure_members
 from redescent.errors import InputError, suggest
-from redescent.figures import fitting, general, hep, nqs, schematics, style
+from redescent.figures import style
 from redescent.figures.footer import add_footer, footer_text
-from redescent.specs import FIGURE_FORMATS, FigureSpec
-
-FIGURES: dict[str, Callable[[Sequence[Tables]], Figure]] = {
-    "hep_fig1_jet_pt": hep.jet_pt,
-    "hep_fig2_class_prior": hep.class_prior,
-    "hep_fig3_early_stopping": hep.early_stopping,
-    "nqs_fig1_supervised": fitting.supervised,
-    "nqs_explanation": fitting.explanation,
-    "nqs_fig2_plaquette": schematics.plaquette,
-    "nqs_fig3_network": schematics.network,
-    "nqs_small_lattice": nqs.small_lattice,
-    "nqs_3x3": nqs.across_the_transition,
-}
+from redescent.figures.registry import FIGURES, caption, figure_members
+from redescent.figures.study import study_figure
+from redescent.specs.products import FIGURE_FORMATS, FigureSpec
+from redescent.store import atomic
 
 
 def draw(*studies: Tables, name: str = "", suite: str = "", rc: Mapping[Any, Any] = {}) -> Figure:
-    """The document's figure of this name, or else that of the one study. `rc` is Matplotlib's."""
+    """The document's figure called `name`, or else the figure of the one study that is given.
+
+    `rc` holds Matplotlib settings that replace ours.
+    """
     if name not in FIGURES and name not in ("", *(tables.study.name for tables in studies)):
         raise InputError(f"There is no figure {name!r}. {suggest(name, FIGURES)}")
     if name not in FIGURES and len(studies) != 1:
         raise InputError("Give one study, or the `name` of a figure that joins several.")
-    if name in FIGURE_TASKS and {tables.task for tables in studies} != {FIGURE_TASKS[name]}:
-        raise InputError(f"{name} draws studies of the task {FIGURE_TASKS[name]}.")
+    plot: Callable[[Sequence[Tables]], Figure] = study_figure
+    if document := FIGURES.get(name):
+        if document.task and {tables.task.name for tables in studies} != {document.task.name}:
+            raise InputError(f"{name} draws studies of the task {document.task.name}.")
+        plot = pkgutil.resolve_name(document.draw)
     with mpl.rc_context({**style.RC, **rc}):
-        figure = FIGURES.get(name, general.study_figure)(studies)
+        figure = plot(studies)
         suite = suite or studies[0].study.suite
         colour = style.VERMILION if suite.endswith(store.PARTIAL) else style.GREY
         add_footer(figure, footer_text(suite, studies), colour)
@@ -56,14 +53,14 @@ def _save(suite: str, name: str, studies: Sequence[Tables], folder: Path) -> Non
         figure.set_layout_engine(None)
         box = figure.get_tightbbox().padded(style.RC["savefig.pad_inches"])
         for suffix in FIGURE_FORMATS:
-            with store.replacing(folder / f"{name}.{suffix}") as scratch:
+            with atomic.replacing(folder / f"{name}.{suffix}") as scratch:
                 figure.savefig(scratch, format=suffix, metadata=metadata, bbox_inches=box)
 
 
 def write_figure(spec: FigureSpec) -> None:
     studies = [read_tables(store.tables(spec.suite, study)) for study in spec.tables]
     _save(spec.suite, spec.name, studies, spec.folder)
-    store.write(spec.copy_path, spec.text)
+    atomic.write(spec.copy_path, spec.text)
 
 
 def redraw_reference(root: Path) -> None:
@@ -73,4 +70,4 @@ def redraw_reference(root: Path) -> None:
         for name, members in figures.items():
             studies = [suite.studies[member].tables for member in members]
             _save(suite.name, name, studies, folder / "figures")
-        write_page(suite, figures, folder)
+        write_page(suite, {name: caption(name) for name in figures}, folder)

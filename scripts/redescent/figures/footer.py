@@ -1,23 +1,14 @@
 """The line under every figure that says what it shows."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from redescent.analysis.tables import Tables
-from redescent.figures.elements import FAILURE_MARKERS
+from redescent.analysis.curves import FAILURES
+from redescent.analysis.tables import Tables, rows_of
 from redescent.figures.style import literal
-
-
-def _shortfalls(tables: Tables) -> Iterator[str]:
-    if "n_train" not in tables.runs:
-        return
-    for _, run in tables.runs.query("n_train_used < n_train").iterrows():
-        had = f"The data hold {run.n_train_used:,} of the {run.n_train:,} asked for training"
-        rarest = f", {run.n_train_rarest:,} in the rarest class" if "n_train_rarest" in run else ""
-        yield f"{had}{rarest}."
 
 
 def footer_text(suite: str, studies: Sequence[Tables]) -> str:
@@ -35,11 +26,11 @@ def footer_text(suite: str, studies: Sequence[Tables]) -> str:
         count = f"up to {seeds[-1]}" if n_missing else " or ".join(map(str, seeds))
         sentences.append(f"Median and range of {count} seeds.")
     status = pd.concat(tables.runs["status"] for tables in studies)
-    if failed := [f"{n} {kind}" for kind in FAILURE_MARKERS if (n := (status == kind).sum())]:
-        sentences.append(f"Of {len(status)} runs, {' and '.join(failed)} (in no median).")
-    if any("sampling" in tables.runs.get("scored_by", pd.Series()).to_list() for tables in studies):
-        sentences.append("Energies of large lattices are sampled; see mc_energy_error in runs.csv.")
-    sentences += dict.fromkeys(text for tables in studies for text in _shortfalls(tables))
+    if failed := [f"{n} {kind}" for kind in FAILURES if (n := (status == kind).sum())]:
+        sentences.append(f"Of {len(status)} runs, {' and '.join(failed)} (not in the medians).")
+    for tables in studies:
+        notes = map(tables.task.footnote, rows_of(tables.runs))
+        sentences += [note for note in dict.fromkeys(notes) if note and note not in sentences]
     sentences += dict.fromkeys(tables.study.note for tables in studies if tables.study.note)
     return " ".join(sentences)
 

@@ -1,21 +1,24 @@
-"""One look for all figures: two journal columns wide, with colours that all readers tell apart."""
+"""One look for all figures: two journal columns wide, in colours for colour-blind readers."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from redescent.settings import CRITICAL_COUPLING
+from redescent.tasks.base import Row, Task
+from redescent.tasks.panels import Colour
 
-WIDTH = 7.2
-BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-)
+FIGURE_WIDTH = 7.2
+COLOURS: dict[Colour, str] = {
+    "blue": "#0072B2",
+    "vermilion": "#D55E00",
+    "green": "#009E73",
+    "purple": "#CC79A7",
+    "orange": "#E69F00",
+    "sky": "#56B4E9",
+    "black": "black",
+}
+BLUE, VERMILION, GREEN = COLOURS["blue"], COLOURS["vermilion"], COLOURS["green"]
 GREY = "0.35"
 
 RC: dict[Any, Any] = {
@@ -42,56 +45,31 @@ RC: dict[Any, Any] = {
     "pdf.fonttype": 42,
 }
 
-LABELS = {
-    "width": "Width",
-    "n_params": "Parameters",
-    "n_train": "Training set",
-    "label_noise": "Label noise",
-    "epoch": "Epoch",
-    "step": "Step",
-    "train_loss": "Training loss",
-    "test_loss": "Test loss",
-    "early_stopped_test_loss": "Early-stopped test loss",
-    "test_error": "Test error rate",
-    "energy": "Energy",
-    "relative_error": "Relative energy error",
-    "infidelity": "Infidelity",
-    "gauss_violation": "Violation of Gauss’s law",
-}
-_VALUES = {
-    "sgd": "gradient descent",
-    "adam": "Adam",
-    "sr": "SR",
-    "top": "top configurations",
-    "fixed_sample": "fixed sample",
-    "fresh_samples": "fresh samples",
-    "vmc": "VMC",
-}
 
-
-def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
+def grid_of_axes(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
     """A figure and its axes, by row and column. `height` is that of one row, in inches."""
-    figure = Figure(figsize=(WIDTH * max(1, columns / 3), rows * height), layout="constrained")
+    figure = Figure(
+        figsize=(FIGURE_WIDTH * max(1, columns / 3), rows * height), layout="constrained"
+    )
     return figure, np.asarray(figure.subplots(rows, columns, squeeze=False, **options))
 
 
 def literal(text: str) -> str:
-    """Users' words, which Matplotlib must not read as mathematics."""
+    """Escapes users' words, which Matplotlib must not read as mathematics."""
     return text.replace("$", r"\$")
 
 
-def describe(setting: str, value: Any) -> str:
-    """A setting as it reads in a title or a legend."""
-    match setting:
-        case "coupling":
-            is_critical = np.isclose(value, CRITICAL_COUPLING)
-            return f"$g = g_c = {value:.3f}$" if is_critical else f"$g = {value:g}$"
-        case "lattice":
-            return f"{value}×{value}"
-        case "balanced":
-            return "balanced" if value else "natural prior"
-        case "network" | "optimizer" | "training":
-            return _VALUES.get(value, str(value))
-        case "n_train":
-            return f"training set {value:,}"
-    return literal(f"{setting.replace('_', ' ')} {value}")
+def axis_label(label: str) -> str:
+    return label[0].upper() + label[1:]
+
+
+def describe(task: Task[Any], settings: Row) -> str:
+    """These settings as they read in a title or a legend."""
+
+    def one(setting: str, value: Any) -> str:
+        if setting in task.wording:
+            return task.wording[setting](value)
+        text = f"{value:.10g}" if isinstance(value, float) else value
+        return literal(f"{setting.replace('_', ' ')} {text}")
+
+    return ", ".join(one(*item) for item in settings.items())

@@ -15,8 +15,8 @@ import pytest
 import uproot
 
 from redescent import store
-from redescent.config import load
-from redescent.sources import resolve
+from redescent.data.sources import resolve
+from redescent.planning.studies import load
 
 TREE = "CollectionTree_PFlow_"
 PAGE = b"<html>Something went wrong</html>"

@@ -14,7 +14,7 @@ import pytest
 import uproot
 
 from redescent import store
-from redescent.sources import locate
+from redescent.data.sources import locate
 
 pytestmark = pytest.mark.slow
 

@@ -1,1 +1,1 @@
-"""What the two documents say of their results, and what a suite's tables say to that."""
+"""The claims of the two documents, and whether a suite's tables bear them out."""

@@ -1,23 +1,20 @@
 """The few kinds of test that all claims are made of. docs/statistics.md explains them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from redescent.analysis.peak import CONFIDENCE, PEAK_LEVEL, find_peak, n_choosing, paired
+from redescent.analysis.curves import Curve
+from redescent.analysis.descent import peak_in
+from redescent.analysis.peak import CONFIDENCE, PEAK_LEVEL, n_choosing, paired
+from redescent.analysis.sweeps import Sweep
 
 Finding = Literal["holds", "fails", "inconclusive", "not_tested"]
 OPPOSITE: dict[Finding, Finding] = {"holds": "fails", "fails": "holds"}
-VERBS = {
-    "holds": "holds",
-    "fails": "fails",
-    "inconclusive": "is inconclusive",
-    "not_tested": "is not tested",
-}
 # "Roughly at" means within this factor.
 NEARBY = 3
 
@@ -25,46 +22,63 @@ NEARBY = 3
 @dataclass(frozen=True)
 class Evidence:
     finding: Finding
+    # The name of the curve, and what the `effect` on it measures. `low` to `high` is its interval.
     curve: str = ""
     measure: str = ""
     effect: float = math.nan
     low: float = math.nan
     high: float = math.nan
     remark: str = ""
-    # The finding would still be significant as the pick of so many curves.
+    # The finding would still be significant if its curve had been picked from this many.
     strength: float = math.inf
+    # The evidence of each curve, if there are several, and whether the claim needs all or one.
     parts: tuple["Evidence", ...] = ()
+    needs_all: bool = True
 
     def negated(self) -> "Evidence":
+        finding = OPPOSITE.get(self.finding, self.finding)
         parts = tuple(part.negated() for part in self.parts)
-        return replace(self, finding=OPPOSITE.get(self.finding, self.finding), parts=parts)
+        return replace(self, finding=finding, parts=parts, needs_all=not self.needs_all)
+
+
+def name_of(sweep: Sweep) -> str:
+    studies = " and ".join(sweep.studies)
+    return f"{studies} ({sweep.name})" if sweep.name else studies
 
 
 def _strength(level: float, p_value: float) -> float:
     return level / p_value if p_value else math.inf
 
 
-def peaks(curve: str, values: pd.DataFrame, minimum_effect: float) -> Evidence:
-    """Here and below, `values` has a row for each seed and a column for each place."""
-    found = find_peak(values.to_numpy(float), minimum_effect)
+def peaks(name: str, curve: Curve, minimum_effect: float) -> Evidence:
+    """Whether the curve has a peak. This is its verdict, in the words of a claim."""
+    found = peak_in(curve, minimum_effect)
+    findings: dict[str, Finding] = {"peak": "holds", "no_peak": "fails"}
     height = found.height, found.height_low, found.height_high
-    evidence = Evidence("inconclusive", curve, "height of the best candidate for a peak", *height)
-    bound = found.excluded_height
-    excluded = f"Heights above {bound:.3g} are excluded." if bound < math.inf else ""
-    if found.verdict == "no_peak" or not found.places:
-        finding: Finding = "fails" if found.verdict == "no_peak" else "inconclusive"
-        return replace(evidence, finding=finding, remark=excluded)
-    place = f"{values.columns.name} {values.columns[found.places[1]]:.4g}"
-    rise = f"It is at {place}, with p = {found.p_value:.2g}." if found.height > 1 else ""
-    return replace(
-        evidence,
-        finding="holds" if found.verdict == "peak" else "inconclusive",
-        remark=f"{rise} {excluded}".strip(),
-        strength=_strength(PEAK_LEVEL, found.p_value),
-    )
+    measure = "height of the best candidate for a peak"
+    evidence = Evidence(findings.get(found.verdict, "inconclusive"), name, measure, *height)
+    sentences = []
+    if found.verdict != "no_peak" and found.indices:
+        evidence = replace(evidence, strength=_strength(PEAK_LEVEL, found.p_value))
+        if found.height > 1:
+            places = curve.values.columns
+            subject = "The peak" if found.verdict == "peak" else "The best candidate for a peak"
+            place = f"{places.name} {places[found.indices[1]]:.4g}"
+            sentences.append(f"{subject} is at {place}, with p = {found.p_value:.2g}.")
+    if found.excluded_height < math.inf:
+        limit = f"more than {found.excluded_height:.3g} times as high as its valleys"
+        if found.verdict == "no_peak":
+            sentences.append(f"A peak {limit} is ruled out.")
+        elif found.verdict == "inconclusive":
+            sentences.append(f"So far only a peak {limit} is ruled out.")
+    return replace(evidence, remark=" ".join(sentences))
 
 
-def below(curve: str, measure: str, by_seed: "pd.Series[float]", limit: float = 1) -> Evidence:
+def peaks_by_width(sweeps: Iterable[Sweep], y: str, minimum_effect: float) -> Iterator[Evidence]:
+    return (peaks(name_of(sweep), sweep.curve(y), minimum_effect) for sweep in sweeps)
+
+
+def below(name: str, measure: str, by_seed: "pd.Series[float]", limit: float = 1) -> Evidence:
     """Whether the geometric mean over the seeds is below the limit."""
     logs = np.log(by_seed.to_numpy(float) / limit)[:, None]
     mean, margin, p_value = (float(column[0]) for column in paired(logs))
@@ -72,50 +86,56 @@ def below(curve: str, measure: str, by_seed: "pd.Series[float]", limit: float = 
         effect, low, high = limit * np.exp([mean, mean - margin, mean + margin])
     finding: Finding = "holds" if high < limit else "fails" if low > limit else "inconclusive"
     strength = _strength(1 - CONFIDENCE, 2 * min(p_value, 1 - p_value))
-    return Evidence(finding, curve, measure, effect, low, high, strength=strength)
+    return Evidence(finding, name, measure, effect, low, high, strength=strength)
 
 
-def ends_lower(curve: str, measure: str, values: pd.DataFrame, threshold: float | None) -> Evidence:
+def ends_lower(name: str, measure: str, curve: Curve, threshold: float | None) -> Evidence:
     """Whether the last place beats the best one before the interpolation threshold."""
     if threshold is None:
-        return Evidence("inconclusive", curve, remark="The training set is never fitted.")
+        return Evidence("inconclusive", name, remark="The training set is never fitted.")
     # The best of many places is best partly by luck, so other seeds judge it.
-    n = n_choosing(len(values))
+    values, n = curve.floored, n_choosing(curve.n_runs.tolist())
     means = values.iloc[:n].map(math.log).mean().dropna()
     classical = means[means.index < threshold]
     if classical.empty:
-        return Evidence("inconclusive", curve, remark="Nothing lies in the classical regime.")
+        remark = "The training set is fitted from the start, so there is no classical regime."
+        return Evidence("inconclusive", name, remark=remark)
     best, last, judging = classical.idxmin(), values.columns[-1], values.iloc[n:]
-    evidence = below(curve, measure, judging[last] / judging[best])
-    return replace(evidence, remark=f"That is {values.columns.name} {last:.4g} over {best:.4g}.")
+    evidence = below(name, measure, judging[last] / judging[best])
+    x = values.columns.name
+    return replace(evidence, remark=f"It compares {x} {last:.4g} with {x} {best:.4g}.")
 
 
 def peaks_near(
-    curve: str, measure: str, values: pd.DataFrame, place: float, minimum_effect: float
+    name: str, measure: str, curve: Curve, ratios: Sequence[float], minimum_effect: float
 ) -> Evidence:
-    """The top of a peak lies between the nearest places that are clearly lower."""
-    found = find_peak(values.to_numpy(float), minimum_effect)
-    if found.verdict != "peak" or not found.places:
-        return Evidence("inconclusive", curve, remark="No peak is confirmed.")
-    before, peak, after = found.places
-    logs = np.log(values.to_numpy(float))[n_choosing(len(values)) :]
+    """Whether the peak is roughly at an expected place. `ratios` has each place over that one.
+
+    The top of a peak is known only to lie between the nearest places that are clearly lower.
+    """
+    found = peak_in(curve, minimum_effect)
+    if found.verdict != "peak" or not found.indices:
+        return Evidence("inconclusive", name, remark="No peak is confirmed.")
+    before, peak, after = found.indices
+    logs = np.log(curve.floored.to_numpy())[n_choosing(curve.n_runs.tolist()) :]
     drops, margins, _ = paired(logs[:, [peak]] - logs)
     lower = [before, after, *np.flatnonzero(drops > margins)]
     ends = max(i for i in lower if i < peak), min(i for i in lower if i > peak)
-    effect, low, high = values.columns.to_numpy(float)[[peak, *ends]] / place
+    effect, low, high = (ratios[i] for i in (peak, *ends))
     inside, outside = low >= 1 / NEARBY and high <= NEARBY, low > NEARBY or high < 1 / NEARBY
     finding: Finding = "holds" if inside else "fails" if outside else "inconclusive"
-    return Evidence(finding, curve, measure, effect, low, high)
+    return Evidence(finding, name, measure, effect, low, high)
 
 
 def every(evidence: Iterable[Evidence]) -> Evidence:
-    """One curve can refute this, if it is significant even as the pick of all.
+    """Whether the claim holds on all curves. The effect is that of the least favourable one.
 
-    The figures are those of the curve that speaks most against it.
+    One curve refutes it only if it stays significant under Bonferroni's correction.
     """
     parts = tuple(evidence)
+    by_chance = f"Among {len(parts)} curves, one could show this by chance."
     parts = tuple(
-        replace(part, finding="inconclusive")
+        replace(part, finding="inconclusive", remark=f"{part.remark} {by_chance}".strip())
         if part.finding == "fails" and part.strength < len(parts)
         else part
         for part in parts
@@ -130,8 +150,9 @@ def every(evidence: Iterable[Evidence]) -> Evidence:
         worst = max(unsure, key=lambda part: (not math.isnan(part.effect), part.strength))
     else:
         worst = min(holding, key=lambda part: (part.strength, -part.high))
-    return replace(worst, parts=parts if len(parts) > 1 else worst.parts)
+    return replace(worst, parts=parts, needs_all=True) if len(parts) > 1 else worst
 
 
 def some(evidence: Iterable[Evidence]) -> Evidence:
+    """Whether the claim holds on at least one curve."""
     return every(part.negated() for part in evidence).negated()

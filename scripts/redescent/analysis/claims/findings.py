@@ -1,7 +1,7 @@
 """The table claims.csv."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -9,80 +9,74 @@ import pandas as pd
 
 from redescent.analysis.claims import hep, nqs
 from redescent.analysis.claims.claim import Claim
-from redescent.analysis.claims.evidence import VERBS, Evidence
+from redescent.analysis.claims.evidence import Evidence
+from redescent.analysis.curves import has_failed
 from redescent.analysis.peak import MIN_SEEDS
 from redescent.analysis.suite import Suite
-from redescent.analysis.summary import enough_seeds, healthy
-from redescent.analysis.sweeps import Sweep, pooled
-from redescent.analysis.tables import Tables
-from redescent.specs import Scope
+from redescent.analysis.sweeps import Sweep, sweeps_of
+from redescent.specs.products import Scope
 
 
-def _comparable(sweep: Sweep) -> Sweep:
-    """Only the seeds that all widths have, and no width where only the lucky runs are left."""
-    runs = sweep.runs
-    runs = runs[runs.groupby("seed")["width"].transform("size") == runs["width"].nunique()]
-    is_judged = enough_seeds(runs, "width")
-    runs = runs.assign(status=runs["status"].where(is_judged, "diverged"))
-    # The narrowest networks often fail, and the curve then begins after them.
-    if is_judged.any():
-        runs = runs[runs["width"] >= runs["width"][is_judged].min()]
-    curves = sweep.curves[sweep.curves["run"].isin(runs["run"])]
-    status = curves["run"].map(runs.set_index("run")["status"])
-    return Sweep(sweep.name, runs, curves.assign(status=status))
+def _sweeps_by_figure(suite: Suite) -> dict[str, list[Sweep]]:
+    figures = {study.standing.figure for study in suite.studies.values() if study.standing.figure}
+    return {name: sweeps_of([study.tables for study in suite.of_figure(name)]) for name in figures}
 
 
-def _sweeps_for(claim: Claim, suite: Suite) -> list[Sweep]:
-    """Each run with its study's scope. There are none unless the suite has every kind."""
-    found: list[Tables] = []
-    for kind in claim.needs:
-        studies = [
-            replace(study.tables, runs=runs.assign(scope=study.standing.scope))
-            for study in suite.of_figure(kind.figure)
-            if not (runs := study.tables.runs.query(kind.query)).empty
-        ]
-        if not studies or not kind.suffice(pd.concat(tables.runs for tables in studies)):
+def _sweeps_for(claim: Claim, by_figure: Mapping[str, list[Sweep]]) -> list[Sweep]:
+    """All that the claim needs, or none if the suite lacks a part."""
+    found: list[Sweep] = []
+    for needed in claim.needs:
+        sweeps = [s for s in by_figure.get(needed.figure, ()) if needed.has_settings(s.settings)]
+        if not sweeps or not needed.are_enough(sweeps):
             return []
-        found += studies
-    return pooled(found)
+        found += sweeps
+    return found
 
 
 def _judge(claim: Claim, sweeps: Sequence[Sweep], suite: Suite) -> Evidence:
     if suite.name == "smoke":
         return Evidence("not_tested", remark="The smoke suite tests only that the workflow runs.")
     if not sweeps:
-        return Evidence("not_tested", remark="The suite lacks a study that it needs.")
+        return Evidence("not_tested", remark="The suite lacks a study that this claim needs.")
     if _n_seeds(sweeps) < MIN_SEEDS:
-        return Evidence("not_tested", remark=f"It needs {MIN_SEEDS} seeds.")
-    sweeps = list(map(_comparable, sweeps))
-    for _, runs, _ in sweeps:
-        if healthy(runs)["width"].max() != runs["width"].max():
-            return Evidence("inconclusive", remark="Most runs of a widest network have failed.")
-    return claim.test(sweeps, suite.minimum_effect)
+        return Evidence("not_tested", remark=f"The test needs at least {MIN_SEEDS} seeds.")
+    evidence = claim.test(sweeps, suite.minimum_effect)
+    if evidence.finding == "inconclusive" and any(sweep.is_cut_short for sweep in sweeps):
+        remark = f"{evidence.remark} Most runs of a widest network have failed."
+        return replace(evidence, remark=remark.strip())
+    return evidence
 
 
 def _n_seeds(sweeps: Sequence[Sweep]) -> int:
     return min((int(sweep.runs.groupby("width").size().min()) for sweep in sweeps), default=0)
 
 
+def _tally(evidence: Evidence) -> str:
+    counts: Counter[str] = Counter(part.finding for part in evidence.parts)
+    if counts["holds"] == len(evidence.parts):
+        return f"The claim holds on all {len(evidence.parts)} curves."
+    verbs = {"holds": "holds on", "fails": "fails on", "inconclusive": "is undecided on"}
+    *first, last = (
+        f"{verb} {counts[finding]}" for finding, verb in verbs.items() if counts[finding]
+    )
+    shares = f"{', '.join(first)} and {last}" if first else last
+    needs = "must hold on all of them" if evidence.needs_all else "needs only one of them"
+    return f"The claim is tested on {len(evidence.parts)} curves and {needs}. It {shares}."
+
+
 def _in_words(evidence: Evidence) -> str:
-    sentences = []
-    if evidence.parts:
-        counts = Counter(part.finding for part in evidence.parts)
-        shares = (f"{VERBS[finding]} on {n}" for finding, n in sorted(counts.items()))
-        sentences.append(f"Of {len(evidence.parts)} curves it {', '.join(shares)}.")
+    sentences = [_tally(evidence)] if evidence.parts else []
     if evidence.curve and evidence.measure:
-        sentences.append(f"The effect is for {evidence.curve}.")
+        sentences.append(f"The effect shown is that of {evidence.curve}.")
     return " ".join(filter(None, [*sentences, evidence.remark]))
 
 
-def _row(claim: Claim, suite: Suite) -> dict[str, Any]:
-    sweeps = _sweeps_for(claim, suite)
+def _row(claim: Claim, sweeps: Sequence[Sweep], suite: Suite) -> dict[str, Any]:
     evidence = _judge(claim, sweeps, suite)
-    scopes = {scope for sweep in sweeps for scope in sweep.runs["scope"]}
+    scopes = {suite.studies[name].standing.scope for sweep in sweeps for name in sweep.studies}
     untested = "paper" if suite.name == "paper" else "miniature"
     return {
-        "claim": claim.words,
+        "claim": claim.statement,
         "finding": evidence.finding,
         "scope": max(scopes, key=get_args(Scope).index, default=untested),
         "effect": evidence.effect,
@@ -90,14 +84,16 @@ def _row(claim: Claim, suite: Suite) -> dict[str, Any]:
         "effect_high": evidence.high,
         "measure": evidence.measure,
         "seeds": _n_seeds(sweeps),
-        "failed_runs": sum(len(sweep.runs) - len(healthy(sweep.runs)) for sweep in sweeps),
+        "failed_runs": sum(int(has_failed(sweep.runs).sum()) for sweep in sweeps),
         "evidence": _in_words(evidence),
     }
 
 
 def findings(suite: Suite) -> pd.DataFrame:
+    by_figure = _sweeps_by_figure(suite)
     return pd.DataFrame(
-        {"id": claim.id, "document": document.DOCUMENT, **_row(claim, suite)}
+        {"id": claim.id, "document": document.DOCUMENT}
+        | _row(claim, _sweeps_for(claim, by_figure), suite)
         for document in (hep, nqs)
         for claim in document.CLAIMS
     )

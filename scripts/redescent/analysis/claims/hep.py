@@ -2,87 +2,77 @@
 
 from collections.abc import Iterator, Sequence
 
-from redescent.analysis.claims.claim import Claim, Kind, Test
+from redescent.analysis.claims.claim import Claim, Selection, all_peak
 from redescent.analysis.claims.evidence import (
     Evidence,
     below,
     ends_lower,
     every,
+    name_of,
     peaks,
+    peaks_by_width,
     peaks_near,
     some,
 )
-from redescent.analysis.summary import INTERPOLATION_LIMIT, interpolation_threshold
-from redescent.analysis.sweeps import Sweep
+from redescent.analysis.sweeps import INTERPOLATION_LIMIT, Sweep
 
 DOCUMENT = "Vigl and Heinrich"
-JETS = Kind("hep_fig1_jet_pt")
-BALANCED = Kind("hep_fig2_class_prior", "balanced")
-UNBALANCED = Kind("hep_fig2_class_prior", "not balanced")
-SHALLOW = Kind("hep_fig3_early_stopping", "depth < 8")
-DEEP = Kind("hep_fig3_early_stopping", "depth >= 8")
+# The paper's two MLPs have 3 and 16 layers.
+DEEP_FROM = 8
+JETS = Selection("hep_fig1_jet_pt")
+BALANCED = Selection("hep_fig2_class_prior", lambda settings: settings["balanced"])
+UNBALANCED = Selection("hep_fig2_class_prior", lambda settings: not settings["balanced"])
+# A user's own network has no depth, and is neither.
+SHALLOW = Selection("hep_fig3_early_stopping", lambda s: 0 < (s["depth"] or 0) < DEEP_FROM)
+DEEP = Selection("hep_fig3_early_stopping", lambda s: (s["depth"] or 0) >= DEEP_FROM)
 
 
 def _interpolates(sweeps: Sequence[Sweep], _: float) -> Evidence:
-    def widest(sweep: Sweep) -> Evidence:
-        least = sweep.by_epoch(sweep.runs["width"].max(), "train_loss").min(axis=1)
-        measure = f"least training loss of the widest network, against {INTERPOLATION_LIMIT}"
-        return below(sweep.name, measure, least, INTERPOLATION_LIMIT)
-
-    return every(map(widest, sweeps))
-
-
-def _peaks_by_width(y: str) -> Test:
-    return lambda sweeps, least: every(peaks(s.name, s.by_width(y), least) for s in sweeps)
-
-
-def _stopping_removes_the_peak(sweeps: Sequence[Sweep], least: float) -> Evidence:
-    stopped = some(peaks(s.name, s.by_width("best_test_loss"), least) for s in sweeps).negated()
-    if (
-        stopped.finding == "holds"
-        and _peaks_by_width("test_loss")(sweeps, least).finding != "holds"
-    ):
-        return Evidence("inconclusive", remark="No peak is confirmed at the last epoch either.")
-    return stopped
-
-
-def _peaks_at_the_threshold(sweeps: Sequence[Sweep], least: float) -> Evidence:
     def test(sweep: Sweep) -> Evidence:
-        if (threshold := interpolation_threshold(sweep.runs)) is None:
-            return Evidence("inconclusive", sweep.name, remark="The training set is never fitted.")
-        measure = "width of the peak over the interpolation threshold"
-        return peaks_near(sweep.name, measure, sweep.by_width("test_loss"), threshold, least)
+        lowest = sweep.widest.curve("train_loss", "epoch").floored.min(axis=1)
+        measure = f"lowest training loss of the widest network, against {INTERPOLATION_LIMIT}"
+        return below(name_of(sweep), measure, lowest, INTERPOLATION_LIMIT)
 
     return every(map(test, sweeps))
 
 
-def _named(*parts: str) -> str:
-    return ", ".join(filter(None, parts))
+def _stopping_removes_the_peak(sweeps: Sequence[Sweep], minimum_effect: float) -> Evidence:
+    stopped = some(peaks_by_width(sweeps, "best_test_loss", minimum_effect)).negated()
+    at_the_end = every(peaks_by_width(sweeps, "test_loss", minimum_effect))
+    if stopped.finding == "holds" and at_the_end.finding != "holds":
+        return Evidence("inconclusive", remark="No peak is confirmed at the last epoch either.")
+    return stopped
 
 
-def _peaks_by_epoch(sweeps: Sequence[Sweep], least: float) -> Evidence:
-    return some(
-        peaks(_named(sweep.name, f"width {width}"), sweep.by_epoch(width, "test_loss"), least)
-        for sweep in sweeps
-        for width in sweep.runs["width"].unique()
-    )
+def _peaks_at_the_threshold(sweeps: Sequence[Sweep], minimum_effect: float) -> Evidence:
+    def test(sweep: Sweep) -> Evidence:
+        name, curve = name_of(sweep), sweep.curve("test_loss")
+        if (threshold := sweep.interpolation_threshold()) is None:
+            return Evidence("inconclusive", name, remark="The training set is never fitted.")
+        measure = "width of the peak over the interpolation threshold"
+        ratios = [width / threshold for width in curve.places]
+        return peaks_near(name, measure, curve, ratios, minimum_effect)
+
+    return every(map(test, sweeps))
+
+
+def _peaks_by_epoch(sweeps: Sequence[Sweep], minimum_effect: float) -> Evidence:
+    """Whether any width has a peak. The widths are those of the curve by width."""
+    networks = (s.at("width", width) for s in sweeps for width in s.curve("test_loss").places)
+    return some(peaks(name_of(n), n.curve("test_loss", "epoch"), minimum_effect) for n in networks)
 
 
 def _gains_by_width(sweeps: Sequence[Sweep], y: str) -> Iterator[Evidence]:
     measure = "test loss of the widest network over the best classical one"
     for sweep in sweeps:
-        threshold = interpolation_threshold(sweep.runs)
-        yield ends_lower(sweep.name, measure, sweep.by_width(y), threshold)
+        yield ends_lower(name_of(sweep), measure, sweep.curve(y), sweep.interpolation_threshold())
 
 
 def _gains_by_epoch(sweeps: Sequence[Sweep]) -> Iterator[Evidence]:
     measure = "last test loss of the widest network over its best before interpolation"
-    for sweep in sweeps:
-        widest = sweep.runs["width"].max()
-        fit = sweep.by_epoch(widest, "train_loss").median()
-        threshold = min(fit.index[fit < INTERPOLATION_LIMIT], default=None)
-        test_loss = sweep.by_epoch(widest, "test_loss")
-        yield ends_lower(_named(sweep.name, "the epochs"), measure, test_loss, threshold)
+    for widest in (sweep.widest for sweep in sweeps):
+        curve = widest.curve("test_loss", "epoch")
+        yield ends_lower(name_of(widest), measure, curve, widest.interpolation_threshold("epoch"))
 
 
 CLAIMS = (
@@ -96,7 +86,7 @@ CLAIMS = (
         "jet_model_wise",
         "Jet pT: the test loss shows model-wise double descent.",
         [JETS],
-        _peaks_by_width("test_loss"),
+        all_peak("test_loss"),
     ),
     Claim(
         "jet_peak_place",
@@ -126,13 +116,13 @@ CLAIMS = (
         "prior_balanced",
         "Balanced classes show no epoch-wise double descent.",
         [BALANCED],
-        lambda sweeps, least: _peaks_by_epoch(sweeps, least).negated(),
+        lambda sweeps, minimum_effect: _peaks_by_epoch(sweeps, minimum_effect).negated(),
     ),
     Claim(
         "mlp_model_wise",
         "Trained long enough, both MLPs show model-wise double descent.",
         [SHALLOW, DEEP],
-        _peaks_by_width("test_loss"),
+        all_peak("test_loss"),
     ),
     Claim(
         "mlp_no_final_gain",
@@ -150,7 +140,7 @@ CLAIMS = (
         "mlp_stopping_keeps_peak",
         "On the large data set, a peak remains under early stopping.",
         [DEEP],
-        _peaks_by_width("best_test_loss"),
+        all_peak("best_test_loss"),
     ),
     Claim(
         "mlp_stopping_gain",

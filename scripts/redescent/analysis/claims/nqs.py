@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from redescent.analysis.claims.claim import Claim, Kind, Test
-from redescent.analysis.claims.evidence import VERBS, Evidence, below, every, peaks, peaks_near
+from redescent.analysis.claims.claim import Claim, Selection, Test, all_peak
+from redescent.analysis.claims.evidence import Evidence, below, every, name_of, peaks, peaks_near
 from redescent.analysis.sweeps import Sweep
-from redescent.settings import CRITICAL_COUPLING, Supervised
+from redescent.tasks.base import Row
+from redescent.tasks.nqs.settings import CRITICAL_COUPLING
+from redescent.tasks.nqs.supervised.task import Supervised
 
 DOCUMENT = "Merber and Ashmore"
 # The poster gives no numbers for "accurately" and "machine precision".
@@ -17,119 +18,149 @@ ACCURATE_INFIDELITY = 0.01
 ROUNDING = 1e-10
 
 
-def _span_the_transition(runs: pd.DataFrame) -> bool:
-    return {*np.sign((runs["coupling"] - CRITICAL_COUPLING).round(3))} == {-1, 0, 1}
+VERBS = {
+    "holds": "holds",
+    "fails": "fails",
+    "inconclusive": "is undecided",
+    "not_tested": "is not tested",
+}
 
 
-SMALL_INVARIANT = Kind("nqs_small_lattice", "network == 'invariant'")
-SMALL_DENSE = Kind("nqs_small_lattice", "network == 'dense'")
-LARGE_INVARIANT = Kind("nqs_3x3", "network == 'invariant' and lattice == 3", _span_the_transition)
-LARGE_DENSE = Kind("nqs_3x3", "network == 'dense' and lattice == 3", _span_the_transition)
-MOSS = Kind("nqs_fig1_supervised", "training == 'top'")
+def _span_the_transition(sweeps: Sequence[Sweep]) -> bool:
+    offsets = (round(sweep.settings["coupling"] - CRITICAL_COUPLING, 3) for sweep in sweeps)
+    return {*map(np.sign, offsets)} == {-1, 0, 1}
+
+
+def _with(**wanted: object) -> Callable[[Row], bool]:
+    return lambda settings: all(settings[key] == value for key, value in wanted.items())
+
+
+SMALL_INVARIANT = Selection("nqs_small_lattice", _with(network="invariant"))
+SMALL_DENSE = Selection("nqs_small_lattice", _with(network="dense"))
+LARGE_INVARIANT = Selection("nqs_3x3", _with(network="invariant", lattice=3), _span_the_transition)
+LARGE_DENSE = Selection("nqs_3x3", _with(network="dense", lattice=3), _span_the_transition)
+MOSS = Selection("nqs_fig1_supervised", _with(training="top"))
 STEPS = {
     "top": "the top configurations",
     "fixed_sample": "a fixed sample drawn by probability",
     "fresh_samples": "fresh samples at each step",
-    "vmc": "minimising the energy",
+    "vmc": "minimisation of the energy",
 }
-TOWARDS_VMC = [Kind("nqs_explanation", f"training == '{training}'") for training in STEPS]
+TOWARDS_VMC = [Selection("nqs_explanation", _with(training=training)) for training in STEPS]
 
 
 def _system(sweep: Sweep) -> tuple[object, ...]:
-    return tuple(map(sweep.setting, ("lattice", "coupling", "network")))
+    return tuple(sweep.settings[key] for key in ("lattice", "coupling", "network"))
 
 
 def _by_the_posters_rule(test: Test) -> Test:
-    """Plain gradient descent decides, where it was run. What SR does is told beside it."""
+    """Plain gradient descent decides, where it was run. A remark adds the finding with SR."""
 
-    def decide(sweeps: Sequence[Sweep], least: float) -> Evidence:
-        plain = {_system(sweep) for sweep in sweeps if sweep.setting("optimizer") == "sgd"}
-        deciding = [s for s in sweeps if s.setting("optimizer") == "sgd" or _system(s) not in plain]
-        reconfigured = [sweep for sweep in sweeps if sweep.setting("optimizer") == "sr"]
-        evidence = test(deciding, least)
-        if not (plain and reconfigured):
+    def decide(sweeps: Sequence[Sweep], minimum_effect: float) -> Evidence:
+        plain = {_system(sweep) for sweep in sweeps if sweep.settings["optimizer"] == "sgd"}
+        deciding = [
+            s for s in sweeps if s.settings["optimizer"] == "sgd" or _system(s) not in plain
+        ]
+        with_sr = [sweep for sweep in sweeps if sweep.settings["optimizer"] == "sr"]
+        evidence = test(deciding, minimum_effect)
+        if not (plain and with_sr):
             return evidence
-        other = test(reconfigured, least)
-        remark = f"Under SR it {VERBS[other.finding]} too."
-        if other.finding != evidence.finding:
-            remark = f"Under SR it {VERBS[other.finding]}."
+        other = test(with_sr, minimum_effect)
+        too = " too" if other.finding == evidence.finding else ""
+        remark = (
+            f"With SR in place of plain gradient descent, the claim {VERBS[other.finding]}{too}"
+        )
         if other.finding == "fails":
-            remark += f" The effect is then {other.effect:.3g}, for {other.curve}."
-        return replace(evidence, remark=f"{evidence.remark} {remark}".strip())
+            remark += f", with an effect of {other.effect:.3g} for {other.curve}"
+        return replace(evidence, remark=f"{evidence.remark} {remark}.".strip())
 
     return decide
 
 
 def _each(test: Callable[[Sweep, float], Evidence]) -> Test:
-    return _by_the_posters_rule(lambda sweeps, least: every(test(s, least) for s in sweeps))
+    return _by_the_posters_rule(lambda sweeps, effect: every(test(s, effect) for s in sweeps))
 
 
 def _improves(sweep: Sweep, _: float) -> Evidence:
-    errors = sweep.by_width("relative_error")
+    errors = sweep.curve("relative_error").floored
     if errors.shape[1] < 2:
-        return Evidence("inconclusive", sweep.name, remark="It needs two widths.")
+        return Evidence("inconclusive", name_of(sweep), remark="The test needs two widths.")
     measure = "energy error of the widest network over the narrowest"
-    return below(sweep.name, measure, errors.iloc[:, -1] / errors.iloc[:, 0])
+    return below(name_of(sweep), measure, errors.iloc[:, -1] / errors.iloc[:, 0])
 
 
-def _never_peaks(sweep: Sweep, least: float) -> Evidence:
-    return peaks(sweep.name, sweep.by_width("relative_error"), least).negated()
+def _never_peaks(sweep: Sweep, minimum_effect: float) -> Evidence:
+    return peaks(name_of(sweep), sweep.curve("relative_error"), minimum_effect).negated()
 
 
 def _obeys_gauss(sweep: Sweep, _: float) -> Evidence:
-    worst = sweep.by_width("gauss_violation").max(axis=1)
+    if sweep.is_cut_short:
+        return Evidence("inconclusive", name_of(sweep))
+    worst = sweep.curve("gauss_violation").floored.max(axis=1)
     measure = f"worst violation of Gauss’s law over the widths, against {ROUNDING}"
-    return below(sweep.name, measure, worst, ROUNDING)
+    return below(name_of(sweep), measure, worst, ROUNDING)
 
 
 def _is_accurate(sweep: Sweep, _: float) -> Evidence:
     measure = f"infidelity of the widest network, against {ACCURATE_INFIDELITY}"
-    return below(sweep.name, measure, sweep.by_width("infidelity").iloc[:, -1], ACCURATE_INFIDELITY)
+    widest = sweep.curve("infidelity").floored.iloc[:, -1]
+    return below(name_of(sweep), measure, widest, ACCURATE_INFIDELITY)
 
 
 def _dense_is_worse(sweeps: Sequence[Sweep], _: float) -> Evidence:
     def compared(invariant: Sweep, dense: Sweep) -> Evidence:
-        ratios = invariant.by_width("relative_error") / dense.by_width("relative_error")
+        if invariant.is_cut_short or dense.is_cut_short:
+            return Evidence("inconclusive", name_of(dense))
+        ratios = invariant.curve("relative_error").floored / dense.curve("relative_error").floored
         overall = ratios.prod(axis=1, min_count=1) ** (1 / ratios.count(axis=1))
         measure = "energy error of the invariant network over the dense one, across the widths"
-        return below(dense.name, measure, overall)
+        return below(name_of(dense), measure, overall)
 
     alike = ("lattice", "coupling", "optimizer", "steps", "samples", "depth")
     pairs = [
         compared(invariant, dense)
         for invariant in sweeps
         for dense in sweeps
-        if (invariant.setting("network"), dense.setting("network")) == ("invariant", "dense")
-        and all(invariant.setting(key) == dense.setting(key) for key in alike)
+        if (invariant.settings["network"], dense.settings["network"]) == ("invariant", "dense")
+        and all(invariant.settings[key] == dense.settings[key] for key in alike)
     ]
-    return every(pairs) if pairs else Evidence("not_tested", remark="No two were trained alike.")
+    if not pairs:
+        return Evidence("not_tested", remark="The two networks were not trained in the same way.")
+    return every(pairs)
 
 
-def _peaks_at_the_dimension(sweep: Sweep, least: float) -> Evidence:
-    sizes = sweep.runs.groupby("width")["n_params"].first().to_dict()
-    losses = sweep.by_width("test_loss").rename(columns=sizes)
+def _peaks_at_the_dimension(sweep: Sweep, minimum_effect: float) -> Evidence:
+    curve, dimension = sweep.curve("test_loss"), 2 ** sweep.settings["sites"]
+    ratios = [sweep.n_params[width] / dimension for width in curve.places]
     measure = "parameters at the peak over the Hilbert dimension"
-    return peaks_near(sweep.name, measure, losses, 2 ** sweep.setting("sites"), least)
+    return peaks_near(name_of(sweep), measure, curve, ratios, minimum_effect)
 
 
 def _removes_the_peak(training: str) -> Test:
-    """By the infidelity, as fresh samples leave no test set."""
+    """The test looks at the infidelity, as fresh samples leave no test set."""
 
-    def test(sweeps: Sequence[Sweep], least: float) -> Evidence:
+    def test(sweeps: Sequence[Sweep], minimum_effect: float) -> Evidence:
         others = [key for key in Supervised.model_fields if not key.startswith("train")]
         grids = {frozenset(s.runs[others].itertuples(index=False)) for s in sweeps}
         if len(sweeps) != len(STEPS) or len(grids) != 1:
             return Evidence("not_tested", remark="The curves must differ in `training` alone.")
-        errors = {sweep.setting("training"): sweep.by_width("infidelity") for sweep in sweeps}
-        found = {step: peaks(f"training {step}", errors[step], least) for step in STEPS}
+        by_step = {sweep.settings["training"]: sweep for sweep in sweeps}
+        curves = {step: by_step[step].curve("infidelity") for step in STEPS}
+        found = {
+            step: peaks(name_of(by_step[step]), curves[step], minimum_effect) for step in STEPS
+        }
         if found["top"].finding != "holds":
             return Evidence("inconclusive", remark=f"No peak is confirmed with {STEPS['top']}.")
-        if errors[training].median().min() > errors["top"].median().max():
+        if curves[training].summary["median"].min() > curves["top"].summary["median"].max():
             return Evidence("inconclusive", remark=f"Too little is learnt with {STEPS[training]}.")
-        words = {"holds": "a peak", "fails": "no peak", "inconclusive": "inconclusive"}
-        chain = "; ".join(f"{STEPS[step]}, {words[e.finding]}" for step, e in found.items())
+        words = {
+            "holds": "there is a peak",
+            "fails": "there is none",
+            "inconclusive": "it is undecided",
+        }
+        steps = "; ".join(f"with {STEPS[step]} {words[e.finding]}" for step, e in found.items())
         evidence = found[training].negated()
-        return replace(evidence, remark=f"{evidence.remark} Step by step: {chain}.".strip())
+        return replace(evidence, remark=f"{evidence.remark} Step by step: {steps}.".strip())
 
     return test
 
@@ -187,19 +218,21 @@ CLAIMS = (
         "dense_inaccurate",
         "The dense network cannot model the ground state accurately.",
         [SMALL_DENSE, LARGE_DENSE],
-        _each(lambda sweep, least: _is_accurate(sweep, least).negated()),
+        _each(lambda sweep, minimum_effect: _is_accurate(sweep, minimum_effect).negated()),
     ),
     Claim(
         "supervised_peak",
         "Under supervised training, as by Moss et al., a quantum state shows double descent.",
         [MOSS],
-        lambda sweeps, least: every(peaks(s.name, s.by_width("test_loss"), least) for s in sweeps),
+        all_peak("test_loss"),
     ),
     Claim(
         "supervised_peak_place",
         "That peak is roughly where the parameters equal the Hilbert dimension.",
         [MOSS],
-        lambda sweeps, least: every(_peaks_at_the_dimension(s, least) for s in sweeps),
+        lambda sweeps, minimum_effect: every(
+            _peaks_at_the_dimension(s, minimum_effect) for s in sweeps
+        ),
     ),
     Claim(
         "vmc_removes_peak",

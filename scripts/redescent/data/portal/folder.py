@@ -4,8 +4,8 @@ from pathlib import Path
 
 from redescent.data.portal.https import adler32
 from redescent.data.portal.listing import Entry
+from redescent.data.sources import Source
 from redescent.errors import InputError
-from redescent.sources import Source
 
 
 def find(source: Source, entry: Entry) -> Path:

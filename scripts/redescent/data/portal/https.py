@@ -9,12 +9,12 @@ import requests
 from pydantic import ValidationError
 from rich.filesize import decimal
 
-from redescent import store
-from redescent.config import Access
+from redescent.data.portal.access import Access
 from redescent.data.portal.listing import Entry, Listing, saved_listing, saved_path
-from redescent.data.portal.requesting import get, persist
+from redescent.data.portal.requesting import get, retry
+from redescent.data.sources import Remote
 from redescent.errors import InputError, UnreadableError
-from redescent.sources import Remote
+from redescent.store import atomic
 
 CHUNK_BYTES = 2**20
 PROGRESS_SECONDS = 10
@@ -23,7 +23,10 @@ LISTING_TRIES, FILE_TRIES = 4, 10
 
 
 def listing(remote: Remote, access: Access) -> Listing:
-    """Asked for anew, as files come online; but who has the files need not reach the portal."""
+    """The record's list of files. It is fetched each time, as files may have come off tape.
+
+    With a local `folder` of the files, a saved list is enough.
+    """
     if remote.folder and (saved := saved_listing(remote.record)):
         return saved
     url = access.url(f"/api/records/{remote.record}")
@@ -36,11 +39,11 @@ def listing(remote: Remote, access: Access) -> Listing:
                 first = error.errors()[0]
                 cause = " ".join([*map(str, first["loc"]), first["msg"]])
                 raise UnreadableError(f"{url} does not answer with a record ({cause}).") from None
-            store.write(saved_path(remote.record), response.content.decode())
+            atomic.write(saved_path(remote.record), response.content.decode())
             return found
 
     try:
-        return persist(ask, LISTING_TRIES, access)
+        return retry(ask, LISTING_TRIES, access)
     except UnreadableError as error:
         if saved := saved_listing(remote.record):
             print(f"{error} Going on with its earlier answer.")
@@ -73,7 +76,7 @@ class _Transfer:
         self.size, self.adler32 = 0, zlib.adler32(b"")
 
     def _first_byte(self, response: requests.Response) -> int:
-        """Where in the file this answer starts, once it is clear that it is the file."""
+        """The offset at which this response starts. Raises if it is not the expected file."""
         if "html" in response.headers.get("Content-Type", ""):
             raise UnreadableError(f"{self.url} answers with a web page in place of the file.")
         start, total = "0", response.headers.get("Content-Length", str(self.entry.size))
@@ -107,7 +110,7 @@ class _Transfer:
                     return
         raise UnreadableError(f"The connection to {self.url} ended early.")
 
-    def _pass(self, mark: int) -> None:
+    def _request_the_rest(self, size_before: int) -> None:
         headers = {"Accept-Encoding": "identity"}
         if self.size:
             headers["Range"] = f"bytes={self.size}-"
@@ -118,18 +121,18 @@ class _Transfer:
                 self._stream(response)
         except UnreadableError:
             # A cut connection counts as a failure only if it brought nothing new.
-            if self.size <= mark:
+            if self.size <= size_before:
                 raise
 
     def is_whole(self) -> bool:
         """Fetch the rest, and tell whether the file is the record's."""
-        while (mark := self.size) < self.entry.size:
-            persist(lambda: self._pass(mark), FILE_TRIES, self.access)
+        while (size_before := self.size) < self.entry.size:
+            retry(lambda: self._request_the_rest(size_before), FILE_TRIES, self.access)
         return (self.size, self.adler32) == (self.entry.size, self.entry.adler32)
 
 
 def download(entry: Entry, access: Access) -> Path:
-    """The file gets its name only once its size and checksum are the record's."""
+    """Fetch a file. It keeps the ending .part until its size and checksum match the record."""
     partial = entry.partial
     partial.parent.mkdir(parents=True, exist_ok=True)
     if entry.download.exists():

@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from redescent import store
-from redescent.config import Access
+from redescent.data.portal.access import Access
+from redescent.data.sources import Remote, Source
 from redescent.errors import InputError, suggest
-from redescent.identity import digest
-from redescent.sources import Remote, Source
+from redescent.store.identity import digest
 
 _URI = re.compile(r"root://(?P<server>[\w.-]+(:\d{1,5})?)/*(?P<path>(/+[^/?#\\\x00-\x1f]+)+)")
 
@@ -128,7 +128,7 @@ def named_entries(source: Source, listing: Listing) -> list[Entry]:
 
 
 def entries(source: Source, listing: Listing) -> list[Entry]:
-    """Those that are not excluded."""
+    """The files of this source, without those that the config excludes."""
     assert source.remote
     named = named_entries(source, listing)
     names = [entry.name for entry in named]

@@ -8,18 +8,17 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from redescent import store
-from redescent.config import Access
-from redescent.cost import shard_bytes
+from redescent.data.portal.access import Access
 from redescent.data.portal.listing import Entry
+from redescent.data.sources import Source
 from redescent.errors import InputError
-from redescent.sources import Source
 
 # A shard is not compressed, so it may be larger than its files.
 MAX_EXPANSION = 10
 
 
 def pieces_folder(source: Source) -> Path:
-    """Not named by `exclude`, so that leaving one file out keeps the work on the others."""
+    """Its name ignores `exclude`, so that excluding a file keeps the pieces of the others."""
     assert source.remote
     name = source.identify([source.remote.record, source.remote.names])
     return store.DOWNLOADS / "pieces" / f"{name}-v{store.SHARD_FORMAT}"
@@ -41,29 +40,29 @@ class Needs:
 
 
 def needs(sources: Iterable[tuple[Source, Sequence[Entry]]], access: Access) -> Needs:
-    """For these sources, each with all of its files."""
-    transfer = lasting = passing = 0
+    """The bytes to transfer and the peak use of disk for these sources, given all their files."""
+    transfer = kept = temporary = 0
     for source, files in sources:
         assert source.remote
         total = max(1, sum(entry.size for entry in files))
-        shard = min(shard_bytes(source), MAX_EXPANSION * total)
+        shard = min(source.shard_bytes, MAX_EXPANSION * total)
         # While a shard is written, its pieces are there too.
-        passing = max(passing, shard)
+        temporary = max(temporary, shard)
         for entry in files:
             if piece_path(source, entry).exists():
                 continue
             columns = shard * entry.size // total
-            lasting += columns
+            kept += columns
             route = entry.route(source.remote, access)
             if route == "xrootd":
                 transfer += min(columns, entry.size)
             elif route == "https":
                 transfer += (rest := still_to_fetch(entry))
                 if entry.indexed:
-                    passing = max(passing, rest)
+                    temporary = max(temporary, rest)
                 else:
-                    lasting += rest
-    return Needs(transfer, lasting + passing)
+                    kept += rest
+    return Needs(transfer, kept + temporary)
 
 
 def free_disk() -> int:

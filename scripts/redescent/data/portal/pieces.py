@@ -1,4 +1,7 @@
-"""Extracts a source file by file. The pieces outlast an interruption, and become its shard."""
+"""Reads a source of the portal one file at a time, each into a small shard called a piece.
+
+Pieces survive an interruption, and are joined into the source's shard at the end.
+"""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -7,15 +10,15 @@ from contextlib import contextmanager
 from filelock import FileLock
 
 from redescent import store
-from redescent.config import Access
 from redescent.data.portal import folder, https, xrootd
+from redescent.data.portal.access import Access
 from redescent.data.portal.listing import Entry, entries, named_entries
 from redescent.data.portal.needs import piece_path, pieces_folder, require_disk, still_to_fetch
-from redescent.data.portal.requesting import persist
+from redescent.data.portal.requesting import retry
 from redescent.data.readers import read_file
 from redescent.data.shards import Block, Notes, stored_blocks, write_blocks
+from redescent.data.sources import Location, Source
 from redescent.errors import InputError, UnreadableError
-from redescent.sources import Location, Source
 
 DOWNLOAD_LOCK = store.DOWNLOADS / "download.lock"
 
@@ -24,7 +27,7 @@ def lock(source: Source) -> FileLock:
     return FileLock(pieces_folder(source).with_suffix(".lock"))
 
 
-def _way_out(source: Source, entry: Entry) -> str:
+def _advice_to_exclude(source: Source, entry: Entry) -> str:
     if not (entry.indexed and source.class_name):
         return ""
     return (
@@ -34,7 +37,7 @@ def _way_out(source: Source, entry: Entry) -> str:
 
 
 def unfinished(source: Source, files: Sequence[Entry], access: Access) -> list[Entry]:
-    """The files that have no piece yet, once it is clear that each of them can be had."""
+    """The files that have no piece yet. Raises if one is on tape or missing from the folder."""
     assert source.remote
     left = [entry for entry in files if not piece_path(source, entry).exists()]
     for entry in left:
@@ -44,7 +47,7 @@ def unfinished(source: Source, files: Sequence[Entry], access: Access) -> list[E
             page = access.url(f"/record/{source.remote.record}")
             raise InputError(
                 f"{source.files_setting}: {entry.name!r} is on tape (`on demand`). Request it at "
-                f"{page}, and start again when it is online.{_way_out(source, entry)}"
+                f"{page}, and start again when it is online.{_advice_to_exclude(source, entry)}"
             )
     return left
 
@@ -67,7 +70,7 @@ def extract(source: Source, entry: Entry, access: Access, xrootd_tries: int) -> 
             case "folder":
                 _write_piece(source, entry, folder.verified(source, entry))
             case "xrootd":
-                persist(read_columns, xrootd_tries, access)
+                retry(read_columns, xrootd_tries, access)
             case "https":
                 # One file at a time over all jobs, which spares both the disk and the portal.
                 with FileLock(DOWNLOAD_LOCK):
@@ -76,9 +79,11 @@ def extract(source: Source, entry: Entry, access: Access, xrootd_tries: int) -> 
                     _discard(entry)
     except InputError as error:
         # On the other routes, a file that cannot be read has passed its checksum.
-        may_pass = route == "xrootd" and isinstance(error, UnreadableError)
+        is_transient = route == "xrootd" and isinstance(error, UnreadableError)
         later = f" {xrootd.REMEDY} Or start again later; finished files are kept."
-        raise InputError(f"{error}{later if may_pass else _way_out(source, entry)}") from error
+        raise InputError(
+            f"{error}{later if is_transient else _advice_to_exclude(source, entry)}"
+        ) from error
 
 
 def _discard(entry: Entry) -> None:

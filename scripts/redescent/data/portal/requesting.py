@@ -1,4 +1,4 @@
-"""Requests to the portal: paced across all jobs, and repeated while a failure may pass."""
+"""Requests to the portal: rate-limited across all jobs, and repeated after a transient failure."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,8 +11,9 @@ import urllib3
 from filelock import FileLock
 
 from redescent import store
-from redescent.config import Access
+from redescent.data.portal.access import Access
 from redescent.errors import InputError, UnreadableError
+from redescent.store import atomic
 
 # To connect, and between two bytes.
 TIMEOUT_SECONDS = (10, 120)
@@ -32,11 +33,11 @@ def _next_turn(earliest_after: float, wait: bool) -> None:
                 print(f"Waiting {due:.0f} s, as the portal has had too many requests")
             time.sleep(due)
             due = 0
-        store.write(path, repr(time.time() + max(due, earliest_after)))
+        atomic.write(path, repr(time.time() + max(due, earliest_after)))
 
 
 class _Paced(requests.adapters.HTTPAdapter):
-    """Pacing at this level counts each redirect as the request that it is."""
+    """Waits for its turn before every request, which includes each redirect."""
 
     def __init__(self, seconds: float) -> None:
         super().__init__()
@@ -56,7 +57,7 @@ def _retry_after(response: requests.Response) -> float:
 
 @contextmanager
 def get(url: str, access: Access, headers: Mapping[str, str]) -> Iterator[requests.Response]:
-    """A response whose body is still to be read. What may pass is an `UnreadableError`."""
+    """A response whose body is still to be read. A transient failure is an `UnreadableError`."""
     try:
         with requests.Session() as session:
             for scheme in ("http://", "https://"):
@@ -74,7 +75,7 @@ def get(url: str, access: Access, headers: Mapping[str, str]) -> Iterator[reques
         raise UnreadableError(f"The connection to {url} failed ({cause}).") from error
 
 
-def persist(action: Callable[[], Result], tries: int, access: Access) -> Result:
+def retry(action: Callable[[], Result], tries: int, access: Access) -> Result:
     """Try again after each `UnreadableError`, and wait twice as long each time."""
 
     def report(state: tenacity.RetryCallState) -> None:

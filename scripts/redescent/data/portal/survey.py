@@ -6,13 +6,13 @@ import h5py
 from rich.filesize import decimal
 
 from redescent import store
-from redescent.config import Access
 from redescent.data.portal import https, pieces
+from redescent.data.portal.access import Access
 from redescent.data.portal.listing import Entry, Listing, entries
 from redescent.data.portal.needs import needs, piece_path, require_disk
 from redescent.data.shards import n_rows
+from redescent.data.sources import Source
 from redescent.errors import InputError
-from redescent.sources import Source
 
 Found = tuple[Source, list[Entry]]
 
@@ -38,7 +38,7 @@ def _find(sources: Sequence[Source], access: Access) -> list[Found]:
 
 
 def _try_smallest(source: Source, files: Sequence[Entry], access: Access) -> None:
-    """An empty tree shows no features, so go on to the first file with events."""
+    """Read the smallest file that has events. An empty tree would not show a wrong feature."""
     with pieces.lock(source):
         # A job that outlived its Snakemake may have held the lock, and finished.
         if store.shard(source.id).exists():

@@ -1,0 +1,95 @@
+"""Makes a curve of runs, with the one rule for failed runs that verdicts, claims and figures share.
+
+1. A run that diverged or collapsed has no value.
+2. Where more than half of the runs have no value, the rest are only the lucky ones. That place is
+   unknown, and the curve has a gap.
+3. The narrowest networks often fail, so a curve begins at its first known place.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from redescent.errors import InputError
+
+FAILURES = ("collapsed", "diverged")
+# Below this an error is rounding, whose ratios mean nothing.
+FLOOR = 1e-12
+
+
+def has_failed(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """For each row of runs.csv or curves.csv. Anyone else's table may have no `status`."""
+    return rows["status"].isin(FAILURES) if "status" in rows else pd.Series(False, rows.index)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One metric of all seeds along one axis. A place is a value of that axis, such as a width."""
+
+    metric: str
+    # (seeds, places), from the first known place on, with NaN wherever there is no value.
+    values: pd.DataFrame
+    # The number of runs at each of those places.
+    n_runs: "pd.Series[int]"
+    # (seeds, unknown places): the values of the few runs that ended well there.
+    survivors: pd.DataFrame
+    # The runs without a value; and those together with the seeds that were not run at a place.
+    n_failed: int
+    n_missing: int
+
+    @property
+    def places(self) -> list[Any]:
+        return self.values.columns.tolist()
+
+    @property
+    def unknown_places(self) -> list[Any]:
+        return self.survivors.columns.tolist()
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether its last place is unknown, so that nothing can be said of how it ends."""
+        return bool(self.values.iloc[:, -1].isna().all())
+
+    @cached_property
+    def floored(self) -> pd.DataFrame:
+        """The values for use in ratios and logarithms."""
+        if (self.values < 0).any(axis=None):
+            raise InputError(
+                f"{self.metric!r} has negative values. Heights are ratios: give a loss or an error."
+            )
+        return self.values.clip(lower=FLOOR)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The `median`, the `low`est and the `high`est value at each place."""
+        values = self.values
+        return pd.DataFrame({"median": values.median(), "low": values.min(), "high": values.max()})
+
+
+def curve_of(rows: pd.DataFrame, x: str, y: str, seed: str = "seed") -> Curve:
+    """`rows` has at most one row for each seed and value of `x`."""
+    row_index, seeds = pd.factorize(rows[seed], sort=True)
+    column_index, places = pd.factorize(rows[x], sort=True)
+    failed, given = has_failed(rows).to_numpy(), rows[y].to_numpy(float)
+    values = np.full((len(seeds), len(places)), np.nan)
+    values[row_index, column_index] = np.where(np.isfinite(given) & ~failed, given, np.nan)
+    was_run = np.zeros(values.shape, bool)
+    was_run[row_index, column_index] = True
+    if "run" in rows and rows["run"].nunique() == len(seeds):
+        # This is a curve over training. A run that diverged has no later rows, but still counts.
+        was_run[row_index[failed]] = True
+
+    has_value, n_runs = np.isfinite(values), was_run.sum(axis=0)
+    is_known = 2 * has_value.sum(axis=0) >= n_runs
+    start, places = int(is_known.argmax()), pd.Index(places, name=x)
+    return Curve(
+        metric=y,
+        values=pd.DataFrame(np.where(is_known, values, np.nan)[:, start:], seeds, places[start:]),
+        n_runs=pd.Series(n_runs[start:], places[start:]),
+        survivors=pd.DataFrame(values[:, ~is_known], seeds, places[~is_known]),
+        n_failed=int((was_run & ~has_value).sum()),
+        n_missing=int((~has_value).sum()),
+    )

@@ -1,0 +1,169 @@
+"""Writes the config that `redescent init` proposes."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+import yaml
+
+from redescent.bundle import OWN_CONFIG
+from redescent.cli.init.advice import MIN_EVENTS, Advice, advise, first_study
+from redescent.cli.init.profile import Profile
+from redescent.cli.printing import show
+from redescent.config import json_schema
+from redescent.data.formats.registry import flat_formats
+from redescent.data.sources import find_files
+from redescent.errors import InputError
+
+SCHEMA = OWN_CONFIG.with_suffix(".schema.json")
+LINE_LENGTH = 94
+TEMPLATE = """\
+# yaml-language-server: $schema={schema}
+# `redescent run` trains what is described here, and `redescent plan` says what that will cost.
+suite: mine
+
+datasets:
+  my_data:
+    kind: events
+{dataset}
+
+suites:
+  mine:
+    by_width:  # A setting that is given as a list is swept.
+      task: {task}
+      dataset: my_data
+      n_train: {n_train}  # Few, so that the wide networks can fit every event.
+      n_validation: {n_validation}
+      n_test: {n_test}
+      width: {width}  # From far fewer parameters than events to far more.
+      epochs: {epochs}
+      learning_rate: 0.003
+      seeds: 10  # The test for a peak needs about as many.
+      seeds_per_job: 10
+"""
+
+
+def _text(word: str) -> str:
+    """The word as YAML on one line. It is quoted unless every YAML reader sees plain text."""
+    if re.fullmatch(r"[A-Za-z_][\w./-]*", word, re.ASCII) and yaml.safe_load(word) == word:
+        return word
+    return yaml.dump(word, default_style='"', allow_unicode=True, width=math.inf).strip()
+
+
+def _number(value: float) -> str:
+    return f"{value:g}".replace("inf", ".inf").replace("nan", ".nan")
+
+
+def _wrapped(names: Sequence[str], start: str) -> Iterator[str]:
+    line = start
+    for word in map(_text, names):
+        if line != start and len(line) + len(word) + 2 > LINE_LENGTH:
+            yield line
+            line = start
+        line += f" {word},"
+    yield line
+
+
+def _left_out(advice: Advice) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in advice.left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    for reason, names in by_reason.items():
+        for line in _wrapped(names, f"Left out ({reason}):"):
+            yield line.removesuffix(",")
+
+
+def _dataset(origin: dict[str, Any], advice: Advice) -> Iterator[str]:
+    for key, value in origin.items():
+        if key == "classes":
+            yield "classes:"
+            yield from (f"  {_text(name)}: [{_text(file)}]" for name, file in value.items())
+        elif key == "files":
+            yield f"files: [{', '.join(map(_text, value))}]"
+        elif value is not None:
+            yield f"{key}: {_text(value)}"
+    if advice.group:
+        yield f"group: {_text(advice.group)}  # Rows that share it stay in one split."
+    if advice.missing:
+        markers = ", ".join(map(_number, advice.missing))
+        yield f'missing: [{markers}]  # Found in the files, and taken to mean "no value".'
+    yield "features: [  # The network sees no other column."
+    yield from _wrapped(advice.features, " ")
+    yield "]"
+    yield from (f"# {line}" for line in _left_out(advice))
+
+
+def _class_names(files: Sequence[str]) -> list[str]:
+    suffixes = "|".join(re.escape(s) for known in flat_formats() for s in known.suffixes)
+    endings = rf"(({suffixes})(\.\d+)?)+$"
+    stems = [re.sub(endings, "", PurePath(file).name, flags=re.IGNORECASE) for file in files]
+    return stems if all(stems) and len(set(stems)) == len(stems) else list(files)
+
+
+def _find(files: Sequence[str]) -> list[list[Path]]:
+    found, seen = [find_files(file, "FILE") for file in files], set()
+    for path in (path for paths in found for path in paths):
+        if path.resolve() in seen:
+            raise InputError(f"FILE: '{path}' is given twice. Remove one.")
+        seen.add(path.resolve())
+    return found
+
+
+def _require_events(profile: Profile, classes: Sequence[str]) -> None:
+    if not profile.counts:
+        raise InputError("FILE: no event has a column with one number. Give other files.")
+    if profile.label and len(classes) < 2:
+        raise InputError(
+            f"--label: every event has the label {classes[0]!r}. Choose another column, "
+            "or add the files of the other classes."
+        )
+    remedy = "Add events, or regress a number with --target." if profile.label else "Add events."
+    for number, name in enumerate(classes):
+        if (count := profile.counts[number]) < MIN_EVENTS:
+            raise InputError(
+                f"FILE: the class {name!r} needs {MIN_EVENTS} events, and has {count}. {remedy}"
+            )
+
+
+def write_config(
+    files: Sequence[str], label: str | None, target: str | None, tree: str | None
+) -> None:
+    if OWN_CONFIG.exists() or OWN_CONFIG.is_symlink():
+        raise InputError(f"'{OWN_CONFIG}' is there already. Edit it, or move it away.")
+    by_file = not label and not target
+    if by_file and len(files) < 2:
+        raise InputError("FILE: give one for each class, or name a column by --label or --target.")
+    paths = _find(files)
+    profile = Profile(paths if by_file else [[p for ps in paths for p in ps]], label, target, tree)
+    classes = _class_names(files) if by_file else profile.labels
+    _require_events(profile, classes)
+    advice = advise(profile)
+    if advice.n_events < MIN_EVENTS:
+        raise InputError(f"--target: {advice.n_events} events have one; {MIN_EVENTS} are needed.")
+    if not advice.features:
+        reasons = ". ".join(_left_out(advice))[:1000]
+        raise InputError(f"FILE: no column is left to learn from. {reasons}")
+
+    origin = {"classes": dict(zip(classes, files, strict=True))} if by_file else {"files": files}
+    lines = _dataset({**origin, "tree": tree, "label": label, "target": target}, advice)
+    study = first_study(advice.n_events, len(advice.features), max(1, len(classes)))
+    text = TEMPLATE.format(
+        schema=SCHEMA,
+        dataset="\n".join(f"    {line}" for line in lines),
+        task="regression" if target else "classification",
+        **study,
+    )
+    try:
+        SCHEMA.write_text(json_schema.as_json(), encoding="utf-8")
+        with OWN_CONFIG.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"'{error.filename}' cannot be written: {error.strerror}.") from error
+    show(
+        f"Wrote {OWN_CONFIG}: {len(advice.features)} features, {study['n_train']} training events."
+    )
+    for line in _left_out(advice):
+        show(line, wrap=False)
+    show("Look it over, and then type: redescent run")

@@ -1,0 +1,176 @@
+"""One pass over a user's files: what each column is like, and a sample of the events."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from redescent.data import cells
+from redescent.data.formats.base import ReadRequest, TableInfo, choose_tree
+from redescent.data.formats.registry import flat_formats, format_of, list_tables, read_blocks
+from redescent.data.leaks import Values, rows_per_class
+from redescent.errors import InputError
+
+# What errors call the files, as the command line does.
+SETTING = "FILE"
+MARKERS = (-99999, -9999, -999, -99, 999, 9999, 99999)
+NOT_SCALAR = "not one number per event"
+# The names that the formats' listings give to types with one value per event.
+_SCALAR = re.compile(
+    r"(std::)?(u?int\d+(_t)?|(half)?float|double|bool|Float16_t|Double32_t|decimal.*|null|number"
+    r"|text|char\*|(large_)?string|dictionary.*)"
+)
+
+
+@dataclass
+class Column:
+    """What is known of a column so far. `low` and `high` leave out all possible markers."""
+
+    low: float = np.inf
+    high: float = -np.inf
+    n_rows: int = 0
+    n_repeats: int = 0
+    counts_up: bool = True
+    special: Counter[str] = field(default_factory=Counter)
+
+    def add(self, values: cells.Doubles) -> None:
+        rounded = cells.singles(values)
+        is_special = ~np.isfinite(rounded) | np.isin(rounded, MARKERS)
+        found, counts = np.unique(rounded[is_special], return_counts=True)
+        self.special.update(dict(zip(map(str, found.tolist()), counts.tolist(), strict=True)))
+        self.low = rounded[~is_special].min(initial=self.low)
+        self.high = rounded[~is_special].max(initial=self.high)
+        self.n_rows += len(values)
+        self.n_repeats += int(np.sum(values[1:] == values[:-1]))
+        self.counts_up &= bool(
+            np.all(values[1:] > values[:-1]) and np.all(values == values.round())
+        )
+
+    @property
+    def is_constant(self) -> bool:
+        return len(self.special) + (self.low <= self.high) + (self.low < self.high) < 2
+
+    @property
+    def markers(self) -> list[str]:
+        """The values that mean "missing": those far from all others, or far too common."""
+
+        def stands_out(value: float, count: int) -> bool:
+            nearest = self.low if value < 0 else self.high
+            return nearest / value < 0.5 or (value < 0 and count >= max(5, self.n_rows / 100))
+
+        return [
+            text
+            for text, count in self.special.items()
+            if not np.isfinite(float(text)) or stands_out(float(text), count)
+        ]
+
+
+def _table(path: Path, tree: str | None) -> TableInfo:
+    has_trees = format_of(path, SETTING, flat_formats()).has_trees
+    tables = {table.name: table for table in list_tables(path, SETTING)}
+    table = tables[choose_tree(path, list(tables), tree, "--tree") if has_trees else path.name]
+    names = [name for name, _ in table.columns]
+    # Whole numbers may be names, as pandas gives them.
+    if 2 * sum(bool(re.fullmatch(r"-?\d+[.,]\d+([eE].*)?", n)) for n in names) > len(names):
+        raise InputError(
+            f"{SETTING}: '{path}' starts with the numbers {', '.join(names)[:60]}. "
+            "Add a first line that names the columns."
+        )
+    return table
+
+
+def _unusable(tables: dict[Path, TableInfo]) -> dict[str, str | None]:
+    """Every column, with the reason if it cannot be read as one value in each event."""
+    reasons: dict[str, str | None] = {n: None for t in tables.values() for n, _ in t.columns}
+    for path, table in tables.items():
+        counts = Counter(name for name, _ in table.columns)
+        for name, kind in table.columns:
+            if not name or counts[name] > 1:
+                reasons[name] = "no name of its own"
+            elif not _SCALAR.fullmatch(kind):
+                reasons[name] = NOT_SCALAR
+        reasons |= dict.fromkeys(reasons.keys() - counts.keys(), f"not in {str(path)!r}")
+    return reasons
+
+
+def _text_reason(column: pa.Array, first: cells.BadCell, path: Path, n_before: int) -> str:
+    if pa.types.is_nested(column.type):
+        return NOT_SCALAR
+    row = first.row
+    if cells.is_text(column):
+        # A column with text keeps its decimal commas, so the first bad cell may be a number.
+        try:
+            cells.parse_numbers(pc.replace_substring(column, ",", "."))
+        except cells.BadCell as cell:
+            row = cell.row
+    cell_text = str(column[row].as_py())[:40]
+    return f"text, such as {cell_text!r} in event {n_before + row + 1} of {str(path)!r}"
+
+
+class Profile:
+    """`files` has a list for each class, or one list in all with a `label` or a `target`."""
+
+    def __init__(
+        self,
+        files: Sequence[Sequence[Path]],
+        label: str | None,
+        target: str | None,
+        tree: str | None,
+    ) -> None:
+        self.label, self.target = label, target
+        tables = {path: _table(path, tree) for paths in files for path in paths}
+        reasons = _unusable({path: table for path, table in tables.items() if table.shape[0]})
+        self.left_out = {name: reason for name, reason in reasons.items() if reason}
+        self.columns = {n: Column() for n, reason in reasons.items() if not reason and n != label}
+        self.labels: list[str] = []
+        self.counts: Counter[int] = Counter()
+        self.sample: dict[str, Values] = {}
+        self.classes, self._random_keys = np.arange(0), np.zeros(0)
+        self._rng = np.random.default_rng(0)
+        for number, paths in enumerate(files):
+            for path in paths:
+                if tables[path].shape[0]:
+                    self._read(path, tables[path], number, tree)
+
+    def _read(self, path: Path, table: TableInfo, number: int, tree: str | None) -> None:
+        wanted = dict.fromkeys(self.columns, SETTING)
+        wanted |= {n: key for n, key in ((self.label, "--label"), (self.target, "--target")) if n}
+        numbers = {name for name, kind in table.columns if kind == "number"} & self.columns.keys()
+        n_before = 0
+        if not wanted:
+            return
+        for block in read_blocks(path, ReadRequest(SETTING, wanted, numbers, tree)):
+            classes = np.full(len(next(iter(block.values()))), number)
+            values = {}
+            for name, column in block.items():
+                try:
+                    if name == self.label:
+                        classes[:] = cells.labels(column, self.labels)
+                    elif name in self.columns or name == self.target:
+                        values[name] = cells.doubles(column)
+                except cells.BadCell as cell:
+                    if name in (self.label, self.target):
+                        place = f"'{path}', event {n_before + cell.row + 1}, column {name!r}"
+                        raise InputError(f"{wanted[name]}: {place}: {cell.problem}") from None
+                    self.left_out[name] = _text_reason(column, cell, path, n_before)
+                    del self.columns[name]
+            self._add(values, classes)
+            n_before += len(classes)
+
+    def _add(self, values: dict[str, cells.Doubles], classes: Values) -> None:
+        self.counts.update(classes.tolist())
+        self.classes = np.r_[self.classes, classes]
+        self._random_keys = np.r_[self._random_keys, self._rng.random(len(classes))]
+        # Each class keeps the events with the lowest random keys, which makes a fair sample.
+        order = np.lexsort((self._random_keys, self.classes))
+        rank = np.arange(len(order)) - np.searchsorted(self.classes[order], self.classes[order])
+        kept = order[rank < rows_per_class(max(1, len(self.counts)))]
+        self.classes, self._random_keys = self.classes[kept], self._random_keys[kept]
+        for name, column in self.columns.items():
+            column.add(values[name])
+            self.sample[name] = np.r_[self.sample.get(name, ()), values[name]][kept]

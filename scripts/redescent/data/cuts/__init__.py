@@ -1,0 +1,1 @@
+"""Selection cuts: their grammar, and their value on a block of events."""

@@ -1,0 +1,101 @@
+"""How the config describes a data set."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+
+from redescent.data.cuts import grammar
+from redescent.fields import Count, Names, Strict, as_list
+
+TRACK_FEATURES = ("pt", "qOverP", "deta", "dphi", "d0", "z0SinTheta")
+
+
+def _without_nulls(classes: Any) -> Any:
+    """Drops the classes that are set to null, which is how a config removes a bundled class."""
+    if not isinstance(classes, dict):
+        return classes
+    return {name: files for name, files in classes.items() if files is not None}
+
+
+def _is_a_cut(cut: str) -> str:
+    grammar.parse(cut)
+    return cut
+
+
+Column = Annotated[str, Field(min_length=1)]
+
+
+class EventSelection(Strict):
+    """What is read from flat tables."""
+
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+    kind: Literal["events"] = "events"
+    features: Names
+    tree: str | None = None
+    label: str | None = None
+    missing: Annotated[tuple[float, ...], BeforeValidator(as_list)] = ()
+    target: Column | None = None
+    group: Column | None = None
+    cut: Annotated[str, AfterValidator(_is_a_cut)] | None = None
+
+
+class JetSelection(Strict):
+    """What is read from files in the JetSet layout."""
+
+    kind: Literal["jets"] = "jets"
+    features: Names = TRACK_FEATURES
+    target: str = "pt_btagJes"
+
+
+class Origin(Strict):
+    """Where the files come from. With a `record`, they are named as the portal names them."""
+
+    record: Count | None = None
+    folder: str | None = None
+    credit: str | None = None
+
+    @model_validator(mode="after")
+    def _folder_holds_a_record(self) -> Self:
+        if self.folder is not None and self.record is None:
+            raise ValueError("`folder` is for the files of a `record`; put it into the paths")
+        return self
+
+
+class Events(Origin, EventSelection):
+    classes: Annotated[dict[str, Names] | None, BeforeValidator(_without_nulls)] = None
+    files: Names | None = None
+    exclude: dict[str, Names] = Field(default_factory=dict)
+    allow_leaks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+
+    @model_validator(mode="after")
+    def _has_an_answer(self) -> Self:
+        keys = ("classes", "files", "label", "target")
+        given = [key for key in keys if getattr(self, key) is not None]
+        if given not in (["classes"], ["files", "label"], ["files", "target"]):
+            raise ValueError("give either `classes`, or `files` together with `label` or `target`")
+        if self.classes is not None and len(self.classes) < 2:
+            raise ValueError("`classes` needs two classes or more")
+        for key, name in (("label", self.label), ("target", self.target)):
+            if name in self.features:
+                raise ValueError(f"the {key} {name!r} is the answer; remove it from `features`")
+        if self.exclude and (self.record is None or self.exclude.keys() - {*(self.classes or ())}):
+            raise ValueError("`exclude` lists files of a `record` under the names of `classes`")
+        return self
+
+
+class Jets(Origin, JetSelection):
+    files: Names
+
+    @model_validator(mode="after")
+    def _does_not_leak(self) -> Self:
+        if "ptfrac" in self.features:
+            raise ValueError(
+                "a track's pt over its `ptfrac` is the jet's pT, which gives the target away; "
+                "remove it from `features`"
+            )
+        return self
+
+
+Dataset = Events | Jets
+DATASETS: dict[str, type[Dataset]] = {"events": Events, "jets": Jets}

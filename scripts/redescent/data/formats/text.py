@@ -1,0 +1,70 @@
+"""Text files with a row for each event, such as CSV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from redescent.data.cells import BadCell, parse_numbers
+from redescent.data.formats.base import Columns, Format, ReadRequest, TableInfo, require_columns
+from redescent.data.formats.csv_rows import Csv
+from redescent.data.sources import Location
+from redescent.errors import InputError
+
+
+def read_text_blocks(path: Location, request: ReadRequest) -> Iterator[Columns]:
+    """The wanted columns as text. Decimal commas in numbers are replaced by points."""
+    table = Csv.open(path, request.wanted, request.setting)
+    wanted = require_columns(request.wanted, path, table.names)
+    # Where each decimal mark was first seen.
+    marks: dict[str, str] = {}
+    n_before = 0
+    for batch in table.batches():
+        block = {name: pc.utf8_trim_whitespace(batch[name]) for name in wanted}
+        for name in wanted:
+            if table.delimiter == "," or name not in request.numbers:
+                continue
+            for mark in {".", ","} - marks.keys():
+                if (row := pc.index(pc.match_substring(block[name], mark), True).as_py()) >= 0:
+                    cell = block[name][row].as_py()[:60]
+                    marks[mark] = f"{cell!r} in event {n_before + row + 1}, column {name!r}"
+            block[name] = pc.replace_substring(block[name], ",", ".")
+        if len(marks) > 1:
+            raise InputError(
+                f"{request.setting}: the numbers in '{path}' have both points and commas: "
+                f"{marks['.']}, and {marks[',']}. Save them with one decimal mark and no "
+                "thousands separator."
+            )
+        n_before += len(batch)
+        yield block
+
+
+def _holds_numbers(cells: pa.Array, delimiter: str) -> bool:
+    cells = pc.utf8_trim_whitespace(cells)
+    if delimiter != ",":
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        parse_numbers(cells)
+    except BadCell:
+        return False
+    return True
+
+
+def _list_tables(path: Location, setting: str) -> Iterator[TableInfo]:
+    table = Csv.open(path, (), setting)
+    names, delimiter = table.names, table.delimiter
+    n_rows, numeric = 0, set(range(len(names)))
+    for batch in table.batches():
+        n_rows += len(batch)
+        numeric = {i for i in numeric if _holds_numbers(batch.column(i), delimiter)}
+    columns = tuple((name, "number" if i in numeric else "text") for i, name in enumerate(names))
+    yield TableInfo(Path(path).name, (n_rows,), columns)
+
+
+TEXT = Format(
+    suffixes=(".csv", ".tsv", ".txt", ".gz"),
+    list_tables=_list_tables,
+    read_blocks=read_text_blocks,
+    has_trees=False,
+)

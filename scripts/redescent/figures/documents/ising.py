@@ -1,0 +1,54 @@
+"""The fits to the Ising chain: Moss et al.'s curve, and the steps from it to VMC."""
+
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+
+from redescent.analysis.sweeps import Sweep, only, sweeps_of, telling_apart
+from redescent.analysis.tables import Tables
+from redescent.figures.labelling import legend, title
+from redescent.figures.panels import draw_final
+from redescent.figures.style import FIGURE_WIDTH, GREY, describe, grid_of_axes
+from redescent.tasks.nqs.supervised.task import chain_panel, final_panels
+
+
+def _chain(sweep: Sweep) -> str:
+    return f"Ising chain of {sweep.settings['sites']} sites, $h = {sweep.settings['field']:g}$"
+
+
+def _differences(sweeps: Sequence[Sweep], *left_out: str) -> list[str]:
+    """For each sweep, the settings that tell it from the others."""
+    keys = [key for key in telling_apart([s.settings for s in sweeps]) if key not in left_out]
+    return [describe(sweep.task, only(sweep.settings, keys)) for sweep in sweeps]
+
+
+def supervised(studies: Sequence[Tables]) -> Figure:
+    shown = sweeps_of(studies)
+    figure, grid = grid_of_axes(len(shown), 2, 2.5 + 0.5 / len(shown))
+    for i, (sweep, name) in enumerate(zip(shown, _differences(shown), strict=True)):
+        for j, panel in enumerate(final_panels(sweep.rows[0])):
+            draw_final(grid[i, j], sweep, panel)
+            title(grid[i, j], 2 * i + j, name if j else _chain(sweep))
+    legend(figure, grid.flat)
+    return figure
+
+
+def explanation(studies: Sequence[Tables]) -> Figure:
+    """A panel for each way of training, with the first repeated behind the others."""
+    shown = sweeps_of(studies)
+    figure, grid = grid_of_axes(1, len(shown), 2.9, sharey=True)
+    figure.set_figwidth(max(FIGURE_WIDTH, FIGURE_WIDTH * len(shown) / 4))
+    first = shown[0].curve("infidelity").summary["median"]
+    for i, (sweep, rest) in enumerate(zip(shown, _differences(shown, "training"), strict=True)):
+        axes = grid[0, i]
+        draw_final(
+            axes, sweep, chain_panel(sweep.rows[0], "infidelity"), parameters=False, n_ticks=4
+        )
+        if i:
+            axes.plot(first, color=GREY, linewidth=0.6, label="the median of (a)")
+            axes.set_ylabel("")
+        training = describe(sweep.task, only(sweep.settings, ["training"]))
+        title(axes, i, f"{training}\n{rest}".strip())
+    figure.supxlabel("; ".join(dict.fromkeys(map(_chain, shown))), fontsize=9)
+    legend(figure, grid.flat)
+    return figure

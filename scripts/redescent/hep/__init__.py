@@ -1,1 +1,0 @@
-"""The networks of the particle physics paper, and their training in PyTorch."""

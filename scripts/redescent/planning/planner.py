@@ -1,0 +1,218 @@
+"""From a config to the jobs that are left to do."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from redescent import bundle, store
+from redescent.config.files import check_config_files
+from redescent.config.models import Site
+from redescent.data.demands import Demand
+from redescent.errors import InputError, explain
+from redescent.figures.registry import figure_members
+from redescent.machine import cost, gpus, slurm
+from redescent.planning.grid import Grid, grids_of, unread_sources
+from redescent.planning.plan import Plan
+from redescent.planning.scope import scope_of
+from redescent.planning.studies import Config, load
+from redescent.specs.jobs import CheckSpec, PeekSpec, ShardSpec, TrainSpec
+from redescent.specs.products import (
+    STUDY_FILE,
+    FigureSpec,
+    ReportSpec,
+    Standing,
+    SuiteSpec,
+    TableSpec,
+)
+from redescent.store.identity import code_digest
+from redescent.tasks.base import ComputedData, ReadsData
+
+
+@cache
+def _code() -> str:
+    return code_digest(bundle.PACKAGE)
+
+
+def _credit(grid: Grid) -> str:
+    if isinstance(use := grid.study.task.data, ComputedData):
+        return use.credit
+    assert grid.data
+    return grid.data.credit
+
+
+def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
+    missing = {
+        name: {run.id for seeds in grid.pending for run in seeds} if config.partial else set()
+        for name, grid in grids.items()
+    }
+    return {
+        name: TableSpec(
+            suite=config.suite,
+            name=name,
+            dataset=grid.study.options.dataset,
+            classes=grid.data.classes if grid.data else (),
+            credit=_credit(grid),
+            note=grid.study.options.note,
+            swept=grid.swept,
+            seeds=grid.study.options.seeds,
+            runs=tuple(
+                run.id for seeds in grid.runs for run in seeds if run.id not in missing[name]
+            ),
+            n_missing=len(missing[name]),
+            code=_code(),
+        )
+        for name, grid in grids.items()
+    }
+
+
+def _unverifiable(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
+    """The tables whose data files cannot be found. They stay, as they could not be made again."""
+    copies = {name: store.tables(config.suite, name) / STUDY_FILE for name in config.studies}
+    return {n: TableSpec.read(c) for n, c in copies.items() if n not in grids and c.exists()}
+
+
+def _figures(config: Config, tables: Mapping[str, TableSpec]) -> dict[str, FigureSpec]:
+    """Every figure whose studies are all among `tables`."""
+    members = figure_members({name: study.options.figure for name, study in config.studies.items()})
+    return {
+        figure: FigureSpec(
+            suite=config.suite,
+            name=figure,
+            tables={s: tables[s].content for s in studies},
+            code=_code(),
+        )
+        for figure, studies in members.items()
+        if all(study in tables for study in studies)
+    }
+
+
+def _report(
+    config: Config, grids: Mapping[str, Grid], tables: Mapping[str, TableSpec]
+) -> ReportSpec:
+    return ReportSpec(
+        suite=config.suite,
+        studies={
+            name: Standing(place=place, figure=study.options.figure, scope=scope_of(grids[name]))
+            for place, (name, study) in enumerate(config.studies.items())
+            if name in tables
+        },
+        left_out=tuple(name for name in config.studies if name not in tables),
+        tables={name: tables[name].content for name in sorted(tables)},
+        figures=tuple(_figures(config, tables)),
+        minimum_effect=config.minimum_effect,
+        code=_code(),
+    )
+
+
+def _demands(config: Config, grids: Mapping[str, Grid]) -> Iterator[Demand]:
+    for name, grid in grids.items():
+        if isinstance(use := grid.study.task.data, ReadsData):
+            assert grid.data
+            samples = tuple(dict.fromkeys(map(use.sample, grid.study.points)))
+            yield Demand(setting=f"suites.{config.suite}.{name}", data=grid.data, samples=samples)
+
+
+def _time_limit(site: Site, gpu: bool) -> int:
+    return min(site.time_limit, slurm.longest_minutes(site.partition(gpu)) or site.time_limit)
+
+
+def _training(
+    config: Config, grids: Mapping[str, Grid], peek: PeekSpec, check: CheckSpec, on_slurm: bool
+) -> dict[str, list[TrainSpec]]:
+    has_gpu = on_slurm or gpus.present()
+    # A download may take days, which a study that reads no data need not wait for.
+    downloading = any(source.remote for source in peek.sources)
+    without_data = (peek.marker,) if downloading else check.awaited
+    # Studies that share a run share its job.
+    job_of: dict[str, TrainSpec] = {}
+    training = {}
+    for name, grid in grids.items():
+        per_job = grid.study.options.seeds_per_job
+        for seeds in grid.pending:
+            work = grid.work(seeds[0].settings)
+            gpu = grid.uses_gpu(work, config.device, has_gpu)
+            new = [run for run in seeds if run.id not in job_of]
+            for runs in (new[i : i + per_job] for i in range(0, len(new), per_job)):
+                job = TrainSpec(
+                    title=grid.title(runs),
+                    settings=runs[0].settings,
+                    seeds=tuple(run.seed for run in runs),
+                    data=runs[0].data,
+                    after=check.awaited if grid.data else without_data,
+                    saving=config.saving,
+                    time_limit=_time_limit(config.site, gpu) if on_slurm else None,
+                    resources=cost.resources(work, len(runs), gpu),
+                )
+                job_of |= {run.id: job for run in runs}
+        jobs = {job_of[run.id].id: job_of[run.id] for seeds in grid.pending for run in seeds}
+        training[name] = list(jobs.values())
+    return training
+
+
+def _index(config: Config, tables: Mapping[str, TableSpec], report: str | None = None) -> SuiteSpec:
+    return SuiteSpec(
+        report=report,
+        suite=config.suite,
+        tables={name: spec.content for name, spec in tables.items()},
+        figures={name: spec.content for name, spec in _figures(config, tables).items()},
+    )
+
+
+def _partial_plan(config: Config) -> Plan:
+    """A plan that trains nothing and has its own folder, so it can run beside the workflow."""
+    grids = grids_of(config)
+    renamed = replace(config, suite=config.suite + store.PARTIAL)
+    every = _tables(renamed, {name: grids[name] for name in config.chosen})
+    if not (tables := {name: table for name, table in every.items() if table.runs}):
+        raise InputError("partial: no run of these studies has finished yet. Try again later.")
+    begun = replace(renamed, studies={name: config.studies[name] for name in tables})
+    return Plan(tables=tables, figures=_figures(begun, tables), index=_index(begun, tables))
+
+
+def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
+    config = load(given)
+    if config.partial:
+        return _partial_plan(config)
+    if on_slurm and " " in sys.executable:
+        raise InputError(
+            f"Snakemake cannot start '{sys.executable}' in a Slurm job, as it does not quote that "
+            "path. Move the clone or the environment to a path without spaces."
+        )
+    grids = grids_of(config)
+    tables = _tables(config, grids) | _unverifiable(config, grids)
+    chosen = {name: grids[name] for name in config.chosen}
+    chosen_tables = {name: tables[name] for name in chosen}
+    unfinished = {name: grid for name, grid in chosen.items() if grid.pending}
+    # No study starts before all data have passed, so that a mistake shows in the first minute.
+    unread = unread_sources(unfinished.values())
+    shards = {source.id: ShardSpec(source=source, access=config.access) for source in unread}
+    check = CheckSpec(demands=tuple(_demands(config, unfinished)))
+    peek = PeekSpec(sources=tuple(unread), access=config.access)
+    report = _report(config, chosen, chosen_tables)
+    return Plan(
+        peek=peek,
+        shards=shards,
+        check=check,
+        training=_training(config, unfinished, peek, check, on_slurm),
+        tables=chosen_tables,
+        figures=_figures(config, chosen_tables),
+        report=report,
+        index=_index(config, tables, report.content),
+        site=config.site,
+    )
+
+
+def prepare(config: Mapping[str, Any], files: Sequence[Path], on_slurm: bool) -> Plan:
+    """The Snakefile's entry: plan and write the specs, or stop with one plain message."""
+    try:
+        check_config_files(files)
+        plan = make_plan(config, on_slurm)
+        plan.write()
+    except (InputError, OSError) as error:
+        if message := explain(error):
+            raise SystemExit(f"Error: {message}") from None
+        raise
+    return plan

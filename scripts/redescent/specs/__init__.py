@@ -1,0 +1,1 @@
+"""What each kind of job is told. A job reads only its spec, never the live config."""

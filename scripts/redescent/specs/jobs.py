@@ -1,0 +1,91 @@
+"""The specs of the jobs that prepare data and that train."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from redescent import store
+from redescent.config.models import Saving
+from redescent.data.demands import Demand
+from redescent.data.portal.access import Access
+from redescent.data.sources import Source
+from redescent.machine import Processor
+from redescent.machine.cost import Resources
+from redescent.specs.base import Spec
+from redescent.specs.runs import Run
+from redescent.tasks.base import Settings
+from redescent.tasks.registry import task_named
+
+
+class PeekSpec(Spec):
+    kind = "peek"
+    sources: tuple[Source, ...] = ()
+    access: Access = Access()
+
+
+class ShardSpec(Spec):
+    kind = "shard"
+    source: Source
+    access: Access
+
+    @property
+    def marker(self) -> Path:
+        return store.marker(self.kind, self.source.id)
+
+    @property
+    def minutes(self) -> int:
+        return 5 + self.source.size.n_bytes // 10**8
+
+
+class CheckSpec(Spec):
+    kind = "check"
+    demands: tuple[Demand, ...] = ()
+
+    @property
+    def awaited(self) -> tuple[Path, ...]:
+        return (self.marker,) if self.demands else ()
+
+
+def _as_its_task_defines(settings: Any) -> Any:
+    if isinstance(settings, dict):
+        return task_named(settings["task"]).settings.model_validate(settings)
+    return settings
+
+
+class TrainSpec(Spec):
+    kind = "train"
+    title: str
+    settings: Annotated[SerializeAsAny[Settings], BeforeValidator(_as_its_task_defines)]
+    seeds: tuple[int, ...]
+    # The ids of the shards, and the markers of the jobs that must be done first.
+    data: tuple[str, ...]
+    after: tuple[Path, ...]
+    saving: Saving
+    resources: Resources
+    # In minutes, for a job that is sent to Slurm.
+    time_limit: int | None
+
+    @property
+    def device(self) -> Processor:
+        return "cuda" if self.resources.gpu else "cpu"
+
+    @property
+    def on_slurm(self) -> bool:
+        return self.time_limit is not None
+
+    def mem_mb(self, attempt: int) -> int:
+        """A job that failed may have lacked memory or time, so each retry gets more."""
+        return self.resources.mem_mb * (1 + attempt) // 2
+
+    def runtime(self, attempt: int) -> int:
+        minutes = self.resources.runtime * attempt
+        return min(minutes, self.time_limit or minutes)
+
+    @property
+    def environment(self) -> str:
+        return task_named(self.settings.task).environment
+
+    @property
+    def runs(self) -> list[Run]:
+        return [Run(self.settings, seed, self.data) for seed in self.seeds]

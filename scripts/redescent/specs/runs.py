@@ -1,0 +1,41 @@
+"""A run, and the identity from which it gets its name."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from redescent import store
+from redescent.store.identity import digest
+from redescent.tasks.base import Settings, Task
+from redescent.tasks.registry import task_named
+
+
+@dataclass(frozen=True)
+class Run:
+    """One network, trained with one seed on the shards that `data` names."""
+
+    settings: Settings
+    seed: int
+    data: tuple[str, ...]
+
+    @property
+    def task(self) -> Task[Any]:
+        return task_named(self.settings.task)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        # Unset settings are left out, so that a new optional one renames no finished run.
+        return {
+            "settings": self.settings.model_dump(exclude_none=True),
+            "seed": self.seed,
+            "data": self.data,
+            "revision": self.task.revision,
+        }
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.identity)
+
+    @property
+    def finished(self) -> bool:
+        return store.record(self.id).exists()

@@ -1,0 +1,50 @@
+"""What an unfinished run tells `redescent status` about itself."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from redescent import store
+from redescent.store import atomic
+
+State = Literal["done", "running", "failed", "waiting"]
+
+
+class Progress(BaseModel):
+    log: Path
+    step: int = 0
+    steps: int | None = None
+    paused: bool = False
+    error: str | None = None
+
+    def write(self, run_id: str) -> None:
+        atomic.write(store.progress_file(run_id), self.model_dump_json())
+
+
+def run_lock(run_id: str) -> FileLock:
+    """The lock that a job holds while it trains this run. It is freed even if the job is killed."""
+    return FileLock(store.record(run_id).with_name("lock"))
+
+
+def is_being_trained(run_id: str) -> bool:
+    try:
+        with run_lock(run_id).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def observe(run_id: str) -> tuple[State, Progress | None]:
+    progress = None
+    with suppress(FileNotFoundError, ValidationError):
+        progress = Progress.model_validate_json(store.progress_file(run_id).read_bytes())
+    running = progress is not None and is_being_trained(run_id)
+    # Asked last, so that a run that ends meanwhile is not taken for a killed one.
+    if store.record(run_id).exists():
+        return "done", None
+    if running:
+        return "running", progress
+    return "waiting" if progress is None or progress.paused else "failed", progress

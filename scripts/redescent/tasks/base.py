@@ -1,0 +1,154 @@
+"""What a task declares. The planner, the tables, the verdicts and the figures know only this."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from redescent.data.datasets import Dataset
+from redescent.data.demands import SampleRequest
+from redescent.data.sources import Data
+from redescent.errors import suggest
+from redescent.fields import Count, Strict
+from redescent.machine.cost import Work
+from redescent.tasks.panels import Panel
+
+# Values by name: the settings of a run, or its whole row of runs.csv.
+Row = Mapping[str, Any]
+
+
+class Settings(Strict):
+    """All that decides the result of a run, besides its seed and its data."""
+
+    # The settings that name a user's function. Each maps to the field in which the planner notes
+    # the hash of its source, so that an edit to that source makes new runs.
+    user_code: ClassVar[Mapping[str, str]] = {}
+
+    task: str
+    width: Count
+
+
+TaskSettings = TypeVar("TaskSettings", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A condition on the settings, with a phrase that completes "it needs ..."."""
+
+    is_met: Callable[[Row], bool]
+    phrase: str
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A column of the tables. `label` is its name in a sentence, and so starts in lower case."""
+
+    name: str
+    label: str
+    logarithmic: bool = True
+    # For a metric that cannot be measured under all settings.
+    requires: Requirement | None = None
+
+    def is_measured(self, settings: Row) -> bool:
+        return self.requires is None or self.requires.is_met(settings)
+
+
+WIDTH = Quantity("width", "width")
+PARAMETERS = Quantity("n_params", "parameters")
+STEP = Quantity("step", "step")
+
+
+@dataclass(frozen=True)
+class Interpolation:
+    """How to tell that a network has fitted its training set."""
+
+    # A training loss or error, which must fall below the limit in analysis/curves.py.
+    metric: str
+    # What to tell a user whose networks never get there.
+    advice: str
+    # A metric with the value that mere guessing gives. A fit must also be far below that.
+    guessing: str | None = None
+
+
+@dataclass(frozen=True)
+class ComputedData:
+    """The task reads no data set. `credit` is what its figures say that they are based on."""
+
+    credit: str
+
+
+@dataclass(frozen=True)
+class ReadsData(Generic[TaskSettings]):
+    """The task trains on a data set of the config."""
+
+    # Why the task cannot use this data set of this name, or None if it can.
+    objection: Callable[[Dataset, str], str | None]
+    # The settings that a user gave, with the defaults that depend on the data set.
+    complete: Callable[[dict[str, Any], Dataset], dict[str, Any]]
+    sample: Callable[[TaskSettings], SampleRequest]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Generic[TaskSettings]):
+    """A task's declaration. The module that holds it imports no framework, and not even NumPy."""
+
+    settings: type[TaskSettings]
+    # Raise it when the mathematics changes: the samples that are drawn, the training or a metric.
+    # All runs of the task are then trained again. A mere change in rounding does not count.
+    revision: int
+    data: ComputedData | ReadsData[TaskSettings]
+
+    # "module:name" of what makes a `Trainer` from (settings, seed, processor, *paths of shards).
+    # It is text, so that only a training job imports the framework.
+    trainer: str
+    # The file in envs/ that training needs under conda, without its ending.
+    environment: str
+    work: Callable[[TaskSettings, Data | None], Work]
+    # Which runs gain from a GPU. With "never", they cannot use one.
+    gains_from_gpu: Literal["always", "if_long", "never"]
+
+    # The columns of runs.csv that a run fills, in their order.
+    metrics: tuple[Quantity, ...]
+    # The metrics that are tested for a peak. The first that a run measures gives the answer.
+    judged: tuple[str, ...]
+    # The settings along which curves are tested and drawn. `WIDTH` comes first.
+    axes: tuple[Quantity, ...]
+    # What counts the progress of training, and whether curves along it are tested too.
+    time: Quantity
+    is_judged_over_time: bool
+    # None if there is no scale on which a training loss is small.
+    interpolation: Interpolation | None
+    # The panels that show a sweep in the figure of a study, given the rows of its runs.
+    figure_row: Callable[[Sequence[Row]], Sequence[Panel]]
+
+    # The rest is optional.
+    # What to tell a user whose runs diverge or collapse.
+    advice_on_failures: str = ""
+    # Settings that change no final metric. Studies that differ in them still join into one curve.
+    neutral_settings: tuple[str, ...] = ()
+    # What tables show for the settings that a run's identity leaves unset.
+    implied_settings: Callable[[Row], Row] = lambda settings: {}
+    # Words that a config may give in place of a number, by setting. Tables use them too.
+    named_values: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    # How a figure writes a setting's value, where "name value" will not do.
+    wording: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
+    # A sentence that the foot of a figure must say about this run, if there is one.
+    footnote: Callable[[Row], str | None] = lambda run: None
+
+    def __post_init__(self) -> None:
+        fitting = [rule.metric, rule.guessing] if (rule := self.interpolation) else []
+        for name in filter(None, [*self.judged, *fitting]):
+            self.quantity(name)
+
+    @property
+    def name(self) -> str:
+        return str(self.settings.model_fields["task"].default)
+
+    def quantity(self, name: str) -> Quantity:
+        known = {q.name: q for q in (*self.metrics, *self.axes, self.time, PARAMETERS)}
+        if name not in known:
+            raise KeyError(f"The task {self.name} declares no {name!r}. {suggest(name, known)}")
+        return known[name]
+
+    def measured(self, settings: Row, among: Iterable[str]) -> list[str]:
+        """Those of these metrics that a run with these settings measures."""
+        return [name for name in among if self.quantity(name).is_measured(settings)]

@@ -1,0 +1,1 @@
+"""The tasks of particle physics, and the networks and training in PyTorch that they share."""

@@ -1,0 +1,1 @@
+"""The task `classification`: telling the classes of events apart."""

@@ -1,0 +1,61 @@
+"""Counts the work of training a network on events or jets."""
+
+from dataclasses import dataclass
+
+from redescent.data.sources import Data
+from redescent.machine.cost import Work, dense_parameters
+from redescent.tasks.hep.settings import Learning
+
+# Training metrics are measured on at most this many rows, and this many at a time.
+MAX_SCORED_TRAIN = 250_000
+SCORING_ROWS = 2048
+# Planning builds no network, so it takes a user's own for an MLP of this depth.
+DEPTH_ASSUMED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSize:
+    n_params: int
+    depth: int
+    # The network is applied to each track of a jet, or once to an event.
+    tokens_per_row: int
+    # How many arrays as long as the width each layer holds for one token.
+    activations_per_layer: int
+    calls_per_layer: int
+
+
+def mlp_size(settings: Learning, n_features: int, n_outputs: int) -> NetworkSize:
+    depth = settings.depth or DEPTH_ASSUMED
+    return NetworkSize(
+        n_params=dense_parameters(n_features, *[settings.width] * depth, n_outputs),
+        depth=depth,
+        tokens_per_row=1,
+        activations_per_layer=3,
+        # A user's network is trained by autograd.
+        calls_per_layer=60 if settings.model else 5,
+    )
+
+
+def learning_work(settings: Learning, data: Data, network: NetworkSize) -> Work:
+    n_rows = sum(source.size.n_rows for source in data.sources)
+    if settings.n_train_is_ceiling:
+        # The number of rows is only an estimate, so there may be several times as many.
+        settings = settings.model_copy(update={"n_train": min(settings.n_train, 4 * n_rows + 2)})
+    n_params, tokens = network.n_params, network.tokens_per_row
+    held_out = settings.n_validation + settings.n_test
+    scored = min(settings.n_train, MAX_SCORED_TRAIN) + held_out
+    activations = settings.batch_size * network.depth + SCORING_ROWS
+    floats = (
+        5 * n_params  # weights, gradients, Adam's two moments, and one read from a checkpoint
+        + 2.5 * (settings.n_train + held_out) * tokens * len(data.features)
+        + activations * tokens * network.activations_per_layer * settings.width
+    )
+    return Work(
+        n_params=n_params,
+        steps=settings.steps,
+        flop_per_step=6 * n_params * tokens * min(settings.batch_size, settings.n_train),
+        calls_per_step=network.calls_per_layer * (network.depth + 1) + 20,
+        flop_of_all_evaluations=settings.evaluations * 2 * n_params * tokens * scored,
+        # Drawing a sample takes six integers for every row of the shards.
+        n_bytes=4 * floats + 48 * n_rows,
+    )

@@ -1,0 +1,45 @@
+"""What a network is given: the events of a flat table, or jets. Both stay on the device."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from redescent.data.samples import Floats, Jets
+from redescent.data.shards import Rows
+from redescent.tasks.hep.packing import PackedTracks, Packing, ResidentJets
+
+
+class EventInputs:
+    """A batch is the indices of its events, and the network gets (events, features)."""
+
+    def __init__(self, features: Sequence[Floats], device: torch.device) -> None:
+        self.sizes, self.device = [len(part) for part in features], device
+        self.features = [torch.from_numpy(part).to(device) for part in features]
+
+    def batches(self, split: int, rows: Rows, sizes: list[int]) -> Sequence[Tensor]:
+        return torch.split(torch.from_numpy(rows).to(self.device), sizes)
+
+    def select(self, split: int, batch: Tensor) -> tuple[Tensor, Tensor]:
+        return self.features[split].index_select(0, batch), batch
+
+    def in_order(self, outputs: Tensor, batch: Tensor) -> Tensor:
+        return outputs
+
+
+class JetInputs:
+    """A batch is a plan for packing its jets, and the network gets their packed tracks."""
+
+    def __init__(self, splits: Sequence[Jets], device: torch.device) -> None:
+        self.sizes = [len(jets.n_tracks) for jets in splits]
+        self.jets = [ResidentJets(jets, device) for jets in splits]
+
+    def batches(self, split: int, rows: Rows, sizes: list[int]) -> Sequence[Packing]:
+        return self.jets[split].pack(np.split(rows, np.cumsum(sizes)[:-1]))
+
+    def select(self, split: int, batch: Packing) -> tuple[PackedTracks, Tensor]:
+        return self.jets[split].packed_tracks(batch), batch.jets
+
+    def in_order(self, outputs: Tensor, batch: Packing) -> Tensor:
+        return outputs[:, batch.jets.argsort()]

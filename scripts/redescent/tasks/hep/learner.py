@@ -1,0 +1,219 @@
+"""The trainer of both tasks. It joins inputs, an objective and a network, in any combination."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from redescent.data.samples import Floats
+from redescent.data.shards import Rows
+from redescent.errors import InputError
+from redescent.machine import Processor
+from redescent.store.records import Metrics, Status
+from redescent.tasks.hep.adam import Adam, ModuleAdam, learning_rate
+from redescent.tasks.hep.cost import MAX_SCORED_TRAIN, SCORING_ROWS
+from redescent.tasks.hep.networks import mlp
+from redescent.tasks.hep.networks.layers import Parameters
+from redescent.tasks.hep.networks.own import OwnNetwork, reseed
+from redescent.tasks.hep.settings import Learning
+from redescent.tasks.trainer import DEAD_SPREAD, Arrays, Summary, final_row
+
+SPLITS = ("train", "validation", "test")
+TRAIN, VALIDATION, TEST = range(3)
+
+Batch = TypeVar("Batch")
+Given = TypeVar("Given", covariant=True)
+Taken = TypeVar("Taken", contravariant=True)
+
+
+class Inputs(Protocol[Batch, Given]):
+    """The events or jets of the three splits. A row is one event, or one jet."""
+
+    sizes: list[int]
+
+    def batches(self, split: int, rows: Rows, sizes: list[int]) -> Sequence[Batch]:
+        """These rows in batches on the device, so that no step needs anything from the host."""
+
+    def select(self, split: int, batch: Batch) -> tuple[Given, Tensor]:
+        """What the network takes, and the indices of the rows in the order that they have there."""
+
+    def in_order(self, outputs: Tensor, batch: Batch) -> Tensor:
+        """The network's outputs for a batch of rising rows, put back in the order of the rows."""
+
+
+class Objective(Protocol):
+    """What the network is to predict, and how it is scored."""
+
+    train_counts: list[int]
+    # The metrics that follow from the data alone.
+    baselines: Metrics
+
+    def answers(self, rows: Tensor) -> Tensor:
+        """For these training rows, as (rows, outputs): one-hot labels, or the target."""
+
+    def score(self, outputs: list[Tensor]) -> Metrics:
+        """Takes (outputs, rows) for each split. A large training set gives only its first rows."""
+
+
+class Network(Protocol[Taken]):
+    @property
+    def parameters(self) -> Parameters | nn.Module: ...
+
+    def forward(self, inputs: Taken, /) -> Tensor:
+        """Gives (outputs, rows)."""
+
+    def backpropagate(self, inputs: Taken, answers: Tensor, /) -> None:
+        """Leave the gradient of the mean loss where Adam finds it.
+
+        The loss is the squared error for one output, and the cross-entropy for several.
+        """
+
+
+def torch_device(processor: Processor) -> torch.device:
+    if processor == "cuda" and not torch.cuda.is_available():
+        raise InputError(
+            "device: PyTorch finds no GPU. Install its CUDA build, or set `device: cpu`."
+        )
+    return torch.device(processor)
+
+
+def event_network(
+    settings: Learning, seed: int, features: Floats, n_outputs: int, device: torch.device
+) -> Network[Tensor]:
+    """The MLP, or the user's own network, for training `features` of (events, features)."""
+    if settings.model:
+        return OwnNetwork(settings, seed, torch.from_numpy(features), n_outputs, device)
+    # Weights are drawn on the CPU, so a seed starts from the same network on every device.
+    torch.manual_seed(seed)
+    return mlp.Mlp(mlp.initial_layers(settings, features.shape[1], n_outputs), device)
+
+
+@contextmanager
+def arithmetic(precision: str, gradients: AbstractContextManager[Any]) -> Iterator[None]:
+    """Sets the precision of products and the mode of autograd, and restores both afterwards."""
+    # The bundled networks use only matrix products. A user's may also use cuDNN.
+    cudnn: Any = torch.backends.cudnn
+    before = {b: b.fp32_precision for b in (torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn)}
+    for backend in before:
+        backend.fp32_precision = "tf32" if precision == "tf32" else "ieee"
+    # Adam's moments of a dead unit decay below 1e-38, where some processors are very slow.
+    torch.set_flush_denormal(True)
+    try:
+        with gradients:
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        for backend, setting in before.items():
+            backend.fp32_precision = setting
+
+
+def early_stopping(curves: list[Metrics]) -> Metrics:
+    """The test loss where the validation loss is lowest, and its own minimum, as in the paper."""
+    stopped = min(curves, key=lambda row: row["validation_loss"])
+    best = min(curves, key=lambda row: row["test_loss"])
+    return {
+        "early_stopped_test_loss": stopped["test_loss"],
+        "early_stopped_epoch": stopped["epoch"],
+        "best_test_loss": best["test_loss"],
+        "best_epoch": best["epoch"],
+    }
+
+
+class Learner(Generic[Batch, Given]):
+    def __init__(
+        self,
+        settings: Learning,
+        seed: int,
+        inputs: Inputs[Batch, Given],
+        objective: Objective,
+        network: Network[Given],
+    ) -> None:
+        # An epoch is one pass over the rows that were drawn. Under a ceiling they may be fewer.
+        drawn = {f"n_{name}": size for name, size in zip(SPLITS, inputs.sizes, strict=True)}
+        self.settings = settings = settings.model_copy(update=drawn)
+        self.seed, self.inputs, self.objective, self.network = seed, inputs, objective, network
+        self.steps, self.evaluations = settings.steps, settings.evaluations
+        self.train_counts = objective.train_counts
+        parameters = network.parameters
+        self.adam = (
+            Adam(parameters) if isinstance(parameters, Parameters) else ModuleAdam(parameters)
+        )
+        self.n_params, self.device = self.adam.n_params, self.adam.device
+        on_gpu = self.device.type == "cuda"
+        self.device_name = torch.cuda.get_device_name(self.device) if on_gpu else "cpu"
+        self._epoch: tuple[int, Sequence[Batch]] = (-1, [])
+
+    def _batches(self, split: int, rows: Rows, size: int) -> Sequence[Batch]:
+        full = [size] * (self.settings.n_batches(len(rows), size) - 1)
+        return self.inputs.batches(split, rows, [*full, len(rows) - sum(full)])
+
+    def _training_batch(self, step: int) -> Batch:
+        epoch, index = divmod(step, self.settings.steps_per_epoch)
+        if epoch != self._epoch[0]:
+            order = np.random.default_rng([self.seed, 1 + epoch]).permutation(self.settings.n_train)
+            self._epoch = epoch, self._batches(TRAIN, order, self.settings.batch_size)
+        return self._epoch[1][index]
+
+    def advance(self, start: int, stop: int) -> None:
+        is_own = self.settings.model is not None
+        gradients = torch.enable_grad() if is_own else torch.inference_mode()
+        with arithmetic(self.settings.precision, gradients):
+            for step in range(start, stop):
+                if is_own:
+                    reseed(self.seed, 2 + step, self.device)
+                given, rows = self.inputs.select(TRAIN, self._training_batch(step))
+                self.network.backpropagate(given, self.objective.answers(rows))
+                self.adam.update(learning_rate(self.settings, step))
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+
+    @cached_property
+    def _scoring_batches(self) -> list[Sequence[Batch]]:
+        settings = self.settings
+        sizes = min(settings.n_train, MAX_SCORED_TRAIN), settings.n_validation, settings.n_test
+        return [self._batches(split, np.arange(n), SCORING_ROWS) for split, n in enumerate(sizes)]
+
+    def _predict(self, split: int, batch: Batch) -> Tensor:
+        given, _ = self.inputs.select(split, batch)
+        return self.inputs.in_order(self.network.forward(given), batch)
+
+    def _outputs(self, split: int) -> Tensor:
+        if is_own := self.settings.model is not None:
+            reseed(self.seed, 1, self.device)
+        # A tensor that a user's network caches in inference mode would break later training.
+        gradients = torch.no_grad() if is_own else torch.inference_mode()
+        with arithmetic(self.settings.precision, gradients):
+            blocks = [self._predict(split, batch) for batch in self._scoring_batches[split]]
+        return torch.cat(blocks, dim=-1).double()
+
+    def evaluate(self, step: int) -> Metrics:
+        outputs = [self._outputs(split) for split in (TRAIN, VALIDATION, TEST)]
+        return {"epoch": step / self.settings.steps_per_epoch, **self.objective.score(outputs)}
+
+    def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
+        dead = self._outputs(TRAIN).std(dim=-1).max() < DEAD_SPREAD
+        metrics: Summary = {
+            **final_row(curves),
+            **early_stopping(curves),
+            **self.objective.baselines,
+        }
+        return "collapsed" if dead else "ok", metrics
+
+    def state(self) -> Arrays:
+        return {name: tensor.cpu().numpy() for name, tensor in self.adam.state.items()}
+
+    def restore(self, state: Arrays) -> None:
+        for name, tensor in self.adam.state.items():
+            tensor.copy_(torch.from_numpy(state[name].reshape(tensor.shape)))
+
+    def weights(self) -> Arrays:
+        parameters = self.network.parameters
+        if isinstance(parameters, nn.Module):
+            own = parameters.state_dict(prefix="model.").items()
+            return {name: value.cpu().numpy() for name, value in own if isinstance(value, Tensor)}
+        blocks = enumerate(parameters.blocks)
+        return {f"layer_{number}": block.values.cpu().numpy() for number, block in blocks}

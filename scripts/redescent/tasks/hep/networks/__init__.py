@@ -1,0 +1,1 @@
+"""The networks. Each has `parameters`, `forward` and `backpropagate`: see learner.Network."""

@@ -1,0 +1,39 @@
+"""What classification and regression share in their tables, verdicts and figures."""
+
+from collections.abc import Callable
+from typing import Any
+
+from redescent.tasks.base import WIDTH, Quantity, Row
+from redescent.tasks.panels import Line
+
+EPOCH = Quantity("epoch", "epoch")
+AXES = (
+    WIDTH,
+    Quantity("n_train", "training set size"),
+    Quantity("label_noise", "label noise", logarithmic=False),
+)
+LOSSES = (
+    Quantity("train_loss", "training loss"),
+    Quantity("validation_loss", "validation loss"),
+    Quantity("test_loss", "test loss"),
+    Quantity("early_stopped_test_loss", "early-stopped test loss"),
+    Quantity("early_stopped_epoch", "epoch of the lowest validation loss"),
+    Quantity("best_test_loss", "lowest test loss"),
+    Quantity("best_epoch", "epoch of the lowest test loss"),
+)
+LAST_EPOCH = Line("test_loss", "vermilion", "last epoch", marker="o")
+STOPPED_ON_VALIDATION = Line("early_stopped_test_loss", "blue", "stopped early on validation data")
+STOPPED_ON_TEST = Line("best_test_loss", "green", "stopped early on test data", style="--")
+
+WORDING: dict[str, Callable[[Any], str]] = {"n_train": "training set {:,.0f}".format}
+ADVICE_TO_INTERPOLATE = "Raise `epochs` or `width`, or lower `n_train`."
+ADVICE_ON_FAILURES = "A lower `learning_rate` may mend that."
+
+
+def shortfall(run: Row) -> str | None:
+    """Says so if a ceiling on `n_train` was not reached."""
+    if run["n_train_used"] >= run["n_train"]:
+        return None
+    had = f"The data hold {run['n_train_used']:,} of the {run['n_train']:,} asked for training"
+    rarest = f", {run['n_train_rarest']:,} in the rarest class" if "n_train_rarest" in run else ""
+    return f"{had}{rarest}."

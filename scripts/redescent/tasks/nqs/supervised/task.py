@@ -1,0 +1,107 @@
+"""The declaration of the task."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from redescent.data.sources import Data
+from redescent.fields import Count, Positive, PositiveFraction
+from redescent.machine.cost import Work, dense_parameters
+from redescent.tasks.base import STEP, WIDTH, Requirement, Row, Settings, Task
+from redescent.tasks.nqs import reporting
+from redescent.tasks.panels import FinalPanel, Landmark, Published, TrainingPanel
+
+# By width, from the arrays that go with arXiv:2508.00068.
+PUBLISHED = {
+    "test_loss": {36: 4.0e-3, 156: 1.8e-2, 432: 2.6e-3},
+    "infidelity": {36: 4.8e-5, 156: 8.7e-4, 432: 1.4e-5},
+}
+
+
+class Supervised(Settings):
+    """A fit to the exact ground state of the Ising chain. The defaults are those of Moss et al."""
+
+    task: Literal["supervised"] = "supervised"
+    depth: Count = 3
+    sites: Annotated[Count, Field(ge=3, le=16)] = 12
+    field: Positive = 1.0
+    training: Literal["top", "fixed_sample", "fresh_samples", "vmc"] = "top"
+    train_fraction: PositiveFraction | None = 0.75
+    steps: Count = 720_000
+    batch_size: Count = 64
+    learning_rate: Positive = 1e-3
+    decay: Annotated[Positive, Field(le=1)] = 0.99
+    evaluations: Count = 20
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_the_unused_fraction(cls, given: dict[str, Any]) -> dict[str, Any]:
+        # With fresh samples there is no training set, so sweeping its size must not make more runs.
+        is_fresh = given.get("training") in ("fresh_samples", "vmc")
+        return {**given, "train_fraction": None} if is_fresh else given
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.training in ("top", "fixed_sample") and self.train_fraction is None:
+            raise ValueError(f"`training: {self.training}` needs a `train_fraction`")
+        return self
+
+
+_HAS_TRAINING_SET = Requirement(
+    lambda run: run["training"] in ("top", "fixed_sample"), "a fixed training set"
+)
+
+
+def _work(settings: Supervised, _: Data | None) -> Work:
+    width, depth, dimension = settings.width, settings.depth, 2**settings.sites
+    n_params = dense_parameters(settings.sites, *[width] * depth, 1) + 2 * width * depth
+    # VMC evaluates the network on all configurations in each step, to draw its samples.
+    rows = 3 * settings.batch_size + (dimension if settings.training == "vmc" else 0)
+    floats = 8 * n_params + 4 * (rows + dimension) * width + 2048 * settings.batch_size
+    return Work(
+        n_params=n_params,
+        steps=settings.steps,
+        flop_per_step=2 * n_params * rows,
+        calls_per_step=3 * depth,
+        flop_of_all_evaluations=settings.evaluations * 2 * n_params * dimension,
+        n_bytes=4 * floats,
+    )
+
+
+def _has_published_settings(run: Row) -> bool:
+    theirs = Supervised(width=1).model_dump(exclude={"width", "evaluations"})
+    return all(run[key] == value for key, value in theirs.items())
+
+
+def chain_panel(run: Row, metric: str) -> FinalPanel:
+    published = None
+    if metric in PUBLISHED and _has_published_settings(run):
+        published = Published(PUBLISHED[metric], "Moss et al., published")
+    landmark = Landmark(2 ** run["sites"], "as many parameters as states")
+    return reporting.fit_panel(metric, landmark, published)
+
+
+def final_panels(run: Row) -> list[FinalPanel]:
+    first = "test_loss" if _HAS_TRAINING_SET.is_met(run) else "relative_error"
+    return [chain_panel(run, first), chain_panel(run, "infidelity")]
+
+
+SUPERVISED = Task(
+    settings=Supervised,
+    revision=1,
+    data=reporting.EXACT_STATE,
+    trainer="redescent.tasks.nqs.supervised.trainer:SupervisedTrainer",
+    environment="jax",
+    work=_work,
+    gains_from_gpu="if_long",
+    metrics=reporting.fit_metrics(training_set=_HAS_TRAINING_SET),
+    judged=("test_loss", "relative_error", "infidelity"),
+    axes=(WIDTH,),
+    time=STEP,
+    is_judged_over_time=False,
+    interpolation=None,
+    figure_row=lambda runs: [*final_panels(runs[0]), TrainingPanel("infidelity")],
+    advice_on_failures="A lower `learning_rate` may mend that.",
+    neutral_settings=("evaluations",),
+    wording=reporting.WORDING,
+)

@@ -1,0 +1,1 @@
+"""The quantum systems, each with its basis, its Hamiltonian and its exact ground state."""

@@ -1,0 +1,1 @@
+"""The task `vmc`: variational Monte Carlo for the ground state of Z2 lattice gauge theory."""

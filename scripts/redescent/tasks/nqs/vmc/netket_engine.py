@@ -1,0 +1,67 @@
+"""Variational Monte Carlo in plain NetKet, on links: the reference for the fast engine."""
+
+from typing import Any
+
+import netket as nk
+import numpy as np
+import optax
+from flax import serialization
+from jax import Array
+
+from redescent.tasks.nqs.systems.z2 import Lattice
+from redescent.tasks.nqs.vmc.network import Parameters, log_psi
+from redescent.tasks.nqs.vmc.task import Vmc
+
+
+def hamiltonian(lattice: Lattice, coupling: float) -> Any:
+    links = nk.hilbert.Spin(1 / 2, lattice.n_links)
+    p = [nk.operator.spin.sigmax(links, link) for link in range(lattice.n_links)]
+    q = [nk.operator.spin.sigmaz(links, link) for link in range(lattice.n_links)]
+    electric = sum(1 - flip for flip in p)
+    magnetic = sum(1 - q[a] @ q[b] @ q[c] @ q[d] for a, b, c, d in lattice.plaquettes)
+    return coupling**2 * electric + magnetic / coupling**2
+
+
+class NetKetEngine:
+    def __init__(self, settings: Vmc, seed: int, parameters: Parameters) -> None:
+        lattice = Lattice(settings.lattice)
+        self.operator = operator = hamiltonian(lattice, settings.coupling)
+
+        def apply(variables: dict[str, Any], links: Array, **_: Any) -> Array:
+            if settings.network == "invariant":
+                links = links[..., np.array(lattice.plaquettes)].prod(axis=-1)
+            return log_psi(variables["params"]["layers"], links.astype(float))
+
+        self.state = nk.vqs.MCState(
+            nk.sampler.MetropolisLocal(operator.hilbert, n_chains=settings.chains),
+            apply_fun=apply,
+            variables={"params": {"layers": parameters}},
+            n_samples=settings.samples,
+            # The chains go on from the step before, and ψ has hardly moved.
+            n_discard_per_chain=0,
+            sampler_seed=seed,
+        )
+        rule = (optax.adam if settings.optimizer == "adam" else optax.sgd)(settings.learning_rate)
+        if settings.optimizer == "sr":
+            self.driver = nk.driver.VMC_SR(
+                operator, rule, variational_state=self.state, diag_shift=settings.diag_shift
+            )
+        else:
+            self.driver = nk.driver.VMC(operator, rule, variational_state=self.state)
+
+    @property
+    def parameters(self) -> Parameters:
+        return list(self.state.parameters["layers"])
+
+    @property
+    def snapshot(self) -> Any:
+        return serialization.to_state_dict(self.driver)
+
+    @snapshot.setter
+    def snapshot(self, saved: Any) -> None:
+        self.driver = serialization.from_state_dict(self.driver, saved)
+        self.state = self.driver.state
+
+    def advance(self, start: int, stop: int) -> None:
+        self.driver.run(stop - start, out=None, show_progress=False)
+        self.parameters[0].weight.block_until_ready()

@@ -1,0 +1,106 @@
+"""Trains a neural quantum state with either engine, and judges what came of it."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from redescent.machine import Processor
+from redescent.store.records import Metrics, Status
+from redescent.tasks.nqs import snapshots
+from redescent.tasks.nqs.arrays import count_parameters
+from redescent.tasks.nqs.runtime import start_jax
+from redescent.tasks.nqs.settings import MAX_EXACT_LATTICE
+from redescent.tasks.nqs.systems import z2
+from redescent.tasks.nqs.vmc import scoring
+from redescent.tasks.nqs.vmc.fast_engine import FastEngine
+from redescent.tasks.nqs.vmc.network import Parameters, initial_parameters
+from redescent.tasks.nqs.vmc.task import Vmc, is_summed
+from redescent.tasks.trainer import Arrays, Summary, final_row
+
+# A state has collapsed below this fraction of the lowest acceptance of a true ground state.
+COLLAPSED_FRACTION = 0.02
+
+
+class Engine(Protocol):
+    # A tree of arrays: the parameters, and the optimiser's and the sampler's state.
+    snapshot: Any
+
+    @property
+    def parameters(self) -> Parameters: ...
+
+    def advance(self, start: int, stop: int) -> None: ...
+
+
+def has_collapsed(acceptance: float, coupling: float) -> bool:
+    """Whether ψ is so narrow that a chain cannot leave it. No NaN shows this failure.
+
+    The true state is narrow too at weak coupling, where a flip has the amplitude g⁴/4.
+    """
+    return acceptance < COLLAPSED_FRACTION * min(coupling**4 / 4, 0.5) ** 2
+
+
+class VmcTrainer:
+    engine: Engine
+
+    def __init__(self, settings: Vmc, seed: int, device: Processor) -> None:
+        self.device_name = start_jax(device)
+        self.settings, self.seed = settings, seed
+        self.steps, self.evaluations = settings.steps, settings.evaluations
+        self.train_counts: list[int] = []
+        self.basis = z2.basis_of(settings.network, settings.lattice)
+        rng = np.random.default_rng(seed)
+        parameters = initial_parameters(rng, self.basis.n_bits, settings.width, settings.depth)
+        self.n_params = count_parameters(parameters)
+        if settings.engine == "netket":
+            # Importing NetKet takes longer than a small run.
+            from redescent.tasks.nqs.vmc.netket_engine import NetKetEngine
+
+            self.engine = NetKetEngine(settings, seed, parameters)
+        else:
+            chains = self.basis.random_states(rng, settings.chains)
+            self.engine = FastEngine(settings, seed, parameters, chains)
+
+        self.exact_energy = self.exact_amplitudes = None
+        if settings.lattice <= MAX_EXACT_LATTICE:
+            ground_state = z2.ground_state(settings.lattice, settings.coupling)
+            self.exact_energy = ground_state.energy
+            if is_summed(settings.network, settings.lattice):
+                self.exact_amplitudes = scoring.exact_amplitudes(self.basis, ground_state)
+
+    def advance(self, start: int, stop: int) -> None:
+        self.engine.advance(start, stop)
+
+    def _sampled(self, step: int) -> Metrics:
+        rng = np.random.default_rng([self.seed, step])
+        return scoring.sampled(self.basis, self.engine.parameters, self.settings.coupling, rng)
+
+    def evaluate(self, step: int) -> Metrics:
+        if self.exact_amplitudes is None:
+            row = self._sampled(step)
+        else:
+            row = scoring.summed(
+                self.basis, self.engine.parameters, self.settings.coupling, self.exact_amplitudes
+            )
+        if self.exact_energy is not None:
+            row["relative_error"] = abs(row["energy"] / self.exact_energy - 1)
+        return row
+
+    def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
+        final = final_row(curves)
+        was_summed = self.exact_amplitudes is not None
+        if was_summed:
+            final = self._sampled(self.settings.steps) | final
+        if self.exact_energy is not None:
+            final["exact_energy"] = self.exact_energy
+        collapsed = has_collapsed(final["acceptance"], self.settings.coupling)
+        scored_by = "summation" if was_summed else "sampling"
+        return "collapsed" if collapsed else "ok", {**final, "scored_by": scored_by}
+
+    def state(self) -> Arrays:
+        return snapshots.as_arrays(self.engine.snapshot)
+
+    def restore(self, state: Arrays) -> None:
+        self.engine.snapshot = snapshots.restored(self.engine.snapshot, state)
+
+    def weights(self) -> Arrays:
+        return {f"layer_{i}": np.vstack(layer) for i, layer in enumerate(self.engine.parameters)}
