@@ -14,7 +14,7 @@ rule train_network:
     log:
         store.train_log("{job}").with_suffix(".errors"),
     conda:
-        (lambda wildcards: f"../envs/{planned(wildcards.job).environment}.yaml") if IN_CONDA else None
+        (lambda wildcards: planned(wildcards.job).conda_file) if IN_CONDA else None
     threads: lambda wildcards: planned(wildcards.job).resources.threads
     resources:
         **plan.site_resources(),

@@ -1,13 +1,13 @@
 """What every registered task must do. A new task needs at least one entry in EXAMPLES."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from redescent import bundle
 from redescent.analysis.tables import read_tables, rows_of, write_tables
 from redescent.data.preparation import make_shard
 from redescent.figures.draw import write_figure
@@ -98,7 +98,7 @@ def test_a_task_keeps_the_contract(plan_of, study, monkeypatch):
     train_job(TrainSpec.read(job.path))
     record = read_record(run.id)
     assert record.status == "ok"
-    assert (bundle.WORKFLOW / "envs" / f"{task.environment}.yaml").exists()
+    assert Path(job.conda_file).exists()
 
     # It resumes exactly.
     monkeypatch.setattr("redescent.training.loop.STRIDE_SECONDS", 1e-9)

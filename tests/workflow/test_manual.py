@@ -71,3 +71,12 @@ def test_the_version_is_the_same_everywhere():
     citation = yaml.safe_load((bundle.WORKFLOW / "CITATION.cff").read_text("utf-8"))
     newest = re.search("## (.*)", (bundle.WORKFLOW / "CHANGELOG.md").read_text("utf-8"))[1]
     assert citation["version"] == newest == __version__
+
+
+def test_the_picture_of_the_pipeline_has_the_arrows_of_the_rules(project):
+    graph = project.snakemake("--rulegraph")
+    names = dict(re.findall(r'(\d+)\[label = "(\w+?)(?:_\d+)?"', graph))
+    arrows = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
+    page = (bundle.WORKFLOW / "docs" / "architecture.md").read_text("utf-8")
+    drawn = re.findall(r"^ +(\w+).* --> (\w+)$", page, re.MULTILINE)
+    assert {*drawn} == {(a, b) for a, b in arrows if b != "all"}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from redescent import store
+from redescent import bundle, store
 from redescent.config.models import Saving
 from redescent.data.demands import Demand
 from redescent.data.portal.access import Access
@@ -83,8 +83,8 @@ class TrainSpec(Spec):
         return min(minutes, self.time_limit or minutes)
 
     @property
-    def environment(self) -> str:
-        return task_named(self.settings.task).environment
+    def conda_file(self) -> str:
+        return str(bundle.WORKFLOW / "envs" / f"{task_named(self.settings.task).environment}.yaml")
 
     @property
     def runs(self) -> list[Run]:
