@@ -38,8 +38,13 @@ def test_a_curve_begins_at_its_first_known_place_and_may_be_cut_short():
     )
 
 
+def test_a_curve_that_has_lost_its_first_half_has_a_gap_there():
+    curve = curve_of(runs([None], [None], [2], [1]), "width", "loss")
+    assert (curve.places, curve.has_gaps) == ([2, 4, 8, 16], True)
+
+
 def test_a_run_that_diverged_early_counts_as_failed_for_all_of_training():
     rows = [(f"run {seed}", seed, 1, "diverged" if seed else "ok", 1.0) for seed in range(3)]
     rows += [("run 0", 0, 2, "ok", 0.5)]
     table = pd.DataFrame(rows, columns=["run", "seed", "epoch", "status", "loss"])
-    assert curve_of(table, "epoch", "loss").unknown_places == [1, 2]
+    assert curve_of(table, "epoch", "loss", over_time=True).unknown_places == [1, 2]

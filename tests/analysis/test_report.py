@@ -48,7 +48,7 @@ def report(tabulate):
 
 def test_the_page_answers_first_and_needs_nothing_else(report):
     page = report({**MLP, "width": [2, 8, 3200], "figure": "hep_fig3_early_stopping"})
-    parts = ["No. In the range", "The documents’ claims", "Figures", "Settings", "abc123"]
+    parts = ["No. Between 2 and 3200", "The documents’ claims", "Figures", "Settings", "abc123"]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
     assert page.addresses == ["data:image/png;base64,YSBwaWN0dXJl"] * 2
@@ -82,6 +82,21 @@ def test_the_page_names_its_study_and_where_most_runs_failed(report):
     assert "Is there double descent in the study s ?" in page.text
     assert "Inconclusive. 3 values of the test loss by width are missing" in page.text
     assert "Most runs failed at width 8, so the curve is unknown there." in page.text
+
+
+def test_the_advice_fits_the_cause(report):
+    def narrowest_fails(run):
+        return "collapsed" if run.settings.width == 1 else "ok"
+
+    assert (
+        "Raise epochs or width"
+        in report({**MLP, "width": [1, 2, 8, 32]}, status=narrowest_fails).text
+    )
+    page = report({**MLP, "width": [3, 9, 3200]}, trial={**MLP, "width": 6, "seeds": 1})
+    assert "The test needs three seeds, and there are fewer at width 6." in page.text
+    page = report({**MLP, "width": [5, 6, 7], "depth": [1, 2]}, status=lambda run: "diverged")
+    assert "For 2 of the curves, too many runs diverged or collapsed" in page.text
+    assert "beyond the sweep" not in page.text
 
 
 def test_users_words_stay_text(report, bundled_config):

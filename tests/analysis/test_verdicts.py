@@ -72,6 +72,15 @@ def test_a_wider_network_with_fewer_seeds_hides_no_peak(shallow, n_seeds):
     assert list(answers(part(shallow, "narrow", runs.width < 128), wide).verdict) == ["peak"]
 
 
+def test_more_seeds_at_one_width_hide_no_peak(shallow):
+    at_peak = shallow.runs[shallow.runs.width == 20]
+    copies = [at_peak.assign(seed=at_peak.seed + n, run=at_peak.run + str(n)) for n in (10, 20, 30)]
+    runs = pd.concat(copies, ignore_index=True)
+    study = shallow.study.model_copy(update={"name": "more"})
+    more = Tables(study, runs, runs[["run", "seed", "status", "test_loss"]].assign(step=1, epoch=1))
+    assert (answers(shallow, more).verdict.item(), finding(shallow, more)) == ("peak", "holds")
+
+
 def test_the_widest_dense_networks_are_in_a_verdict():
     folder = bundle.REFERENCE / "paper" / "tables"
     studies = [read_tables(folder / name) for name in ("gauge_3x3_dense", "gauge_3x3_dense_wide")]

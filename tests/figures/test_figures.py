@@ -60,6 +60,12 @@ def test_failed_runs_are_marked_and_not_averaged(tabulate):
     assert (marks["x"], marks["^"][0][0]) == ([[2, 1000]], 8)
 
 
+def test_a_run_that_two_studies_share_is_counted_once(tabulate):
+    study = {**STUDIES["nqs_3x3"], "figure": "nqs_3x3"}
+    plan = tabulate(study, some_fail, wide={**study, "width": [8, 64]})
+    assert "Of 12 runs, 1 collapsed and 1 diverged" in text_of(plan.figures["nqs_3x3"])
+
+
 def test_only_seeds_are_pooled(tabulate):
     study = {**MLP, "depth": [1, 2], "balanced": [True, False], "width": 4, "seeds": 1}
     text = text_of(tabulate(study).figures["s"])
@@ -80,7 +86,7 @@ def test_studies_that_would_share_a_title_are_named(tabulate):
     assert "torch_default" in text_of(plan.figures["hep_fig3_early_stopping"])
 
 
-@pytest.mark.parametrize(("widths", "lengths"), [([64, 128], [5]), ([32, 64], [3, 2])])
+@pytest.mark.parametrize(("widths", "lengths"), [([64, 128], [5]), ([32, 64], [4])])
 def test_wider_states_that_are_evaluated_less_often_continue_the_curve(tabulate, widths, lengths):
     study = STUDIES["nqs_3x3"]
     plan = tabulate(study, wide={**study, "width": widths, "evaluations": 2})

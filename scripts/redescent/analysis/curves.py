@@ -3,7 +3,8 @@
 1. A run that diverged or collapsed has no value.
 2. Where more than half of the runs have no value, the rest are only the lucky ones. That place is
    unknown, and the curve has a gap.
-3. The narrowest networks often fail, so a curve begins at its first known place.
+3. The narrowest networks often fail, so a curve begins at its first known place. If that would
+   drop half of its places or more, they stay as a gap.
 """
 
 from dataclasses import dataclass
@@ -30,14 +31,15 @@ class Curve:
     """One metric of all seeds along one axis. A place is a value of that axis, such as a width."""
 
     metric: str
-    # (seeds, places), from the first known place on, with NaN wherever there is no value.
+    # (seeds, places), from where the curve begins, with NaN wherever there is no value.
     values: pd.DataFrame
     # The number of runs at each of those places.
     n_runs: "pd.Series[int]"
     # (seeds, unknown places): the values of the few runs that ended well there.
     survivors: pd.DataFrame
-    # The runs without a value; and those together with the seeds that were not run at a place.
+    # The number of runs without a value.
     n_failed: int
+    # That number, plus the seeds that were not run at a place.
     n_missing: int
 
     @property
@@ -47,6 +49,10 @@ class Curve:
     @property
     def unknown_places(self) -> list[Any]:
         return self.survivors.columns.tolist()
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.values.isna().all().any())
 
     @property
     def is_cut_short(self) -> bool:
@@ -69,8 +75,10 @@ class Curve:
         return pd.DataFrame({"median": values.median(), "low": values.min(), "high": values.max()})
 
 
-def curve_of(rows: pd.DataFrame, x: str, y: str, seed: str = "seed") -> Curve:
-    """`rows` has at most one row for each seed and value of `x`."""
+def curve_of(
+    rows: pd.DataFrame, x: str, y: str, seed: str = "seed", over_time: bool = False
+) -> Curve:
+    """`rows` has at most one row for each seed and place. With `over_time`, a seed is one run."""
     row_index, seeds = pd.factorize(rows[seed], sort=True)
     column_index, places = pd.factorize(rows[x], sort=True)
     failed, given = has_failed(rows).to_numpy(), rows[y].to_numpy(float)
@@ -78,13 +86,14 @@ def curve_of(rows: pd.DataFrame, x: str, y: str, seed: str = "seed") -> Curve:
     values[row_index, column_index] = np.where(np.isfinite(given) & ~failed, given, np.nan)
     was_run = np.zeros(values.shape, bool)
     was_run[row_index, column_index] = True
-    if "run" in rows and rows["run"].nunique() == len(seeds):
-        # This is a curve over training. A run that diverged has no later rows, but still counts.
+    if over_time:
+        # A run that diverged has no later rows, but still counts as failed there.
         was_run[row_index[failed]] = True
 
     has_value, n_runs = np.isfinite(values), was_run.sum(axis=0)
     is_known = 2 * has_value.sum(axis=0) >= n_runs
-    start, places = int(is_known.argmax()), pd.Index(places, name=x)
+    first_known, places = int(is_known.argmax()), pd.Index(places, name=x)
+    start = first_known if 2 * first_known < len(places) else 0
     return Curve(
         metric=y,
         values=pd.DataFrame(np.where(is_known, values, np.nan)[:, start:], seeds, places[start:]),

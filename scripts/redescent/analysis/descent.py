@@ -11,6 +11,7 @@ from redescent.analysis.curves import Curve, curve_of
 from redescent.analysis.peak import Finding, Verdict, find_peak
 from redescent.config import MINIMUM_EFFECT
 from redescent.errors import InputError
+from redescent.tasks.registry import TASKS
 
 MAX_PLACES = 2000
 COLUMNS = (
@@ -59,9 +60,10 @@ def descent(
 ) -> pd.DataFrame:
     """A row with the verdict for each combination of the columns `by`."""
     groups = table.groupby(list(by), sort=False, dropna=False) if by else [((), table)]
+    over_time = any(x == task.time.name for task in TASKS.values())
     keys, findings = [], []
     for key, rows in groups:
         _check(rows, x, seed)
         keys.append(dict(zip(by, key, strict=True)))
-        findings.append(verdict_on(curve_of(rows, x, y, seed), minimum_effect))
+        findings.append(verdict_on(curve_of(rows, x, y, seed, over_time), minimum_effect))
     return pd.concat([pd.DataFrame(keys), pd.DataFrame(findings)], axis=1)

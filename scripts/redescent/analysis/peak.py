@@ -1,6 +1,7 @@
 """A test for a peak in a curve that several seeds have measured. docs/statistics.md explains it."""
 
 import math
+import statistics
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
@@ -37,7 +38,7 @@ class Finding:
 
 
 def _means(values: Floats) -> Floats:
-    """The mean of each column over the seeds that have a value, or NaN if none has."""
+    """From (seeds, places) to (places,), over the seeds that have a value. NaN if none has."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
 
@@ -58,15 +59,14 @@ def paired(rises: Floats) -> tuple[Floats, Floats, Floats]:
 def n_choosing(n_runs: Collection[int]) -> int:
     """How many seeds choose a candidate, given the number of runs at each place.
 
-    They would confirm their own noise, so the other seeds judge it. Where joined studies differ in
-    their seeds, the smaller keeps some to judge, unless it has fewer than half as many.
+    Seeds that pick a candidate would bias its test, so only the other seeds test it. Joined studies
+    may differ in their seeds, and the median place then counts.
     """
-    most = max(n_runs)
-    return round(CHOOSING_SHARE * min(n for n in n_runs if 2 * n >= most))
+    return round(CHOOSING_SHARE * statistics.median_low(n_runs))
 
 
 def _candidate(curve: Floats) -> tuple[int, int, int] | None:
-    """The valley, peak and valley with the greatest height, even if that is negative."""
+    """The valley, peak and valley of greatest height, even a negative one. `curve`: (places,)."""
     before = np.fmin.accumulate(curve)[:-2]
     after = np.fmin.accumulate(curve[::-1])[::-1][2:]
     heights = curve[1:-1] - np.maximum(before, after)
@@ -79,7 +79,8 @@ def _candidate(curve: Floats) -> tuple[int, int, int] | None:
 def _upper_bound(logs: Floats) -> float:
     """An upper confidence bound on the logarithm of the height of any peak.
 
-    It fails only if it fails at the place of the true peak, so many places need no correction.
+    `logs` is (seeds, places). The bound need only hold at the true peak, so it needs no correction
+    for the number of places.
     """
     bounds = []
     for peak in range(1, logs.shape[1] - 1):

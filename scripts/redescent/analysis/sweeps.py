@@ -26,8 +26,9 @@ INTERPOLATION_LIMIT = 0.01
 class Sweep:
     task: Task[Any]
     studies: tuple[str, ...]
-    # The settings that all of its runs share, and those that tell it from its studies' others.
+    # The settings that all of its runs share.
     settings: Row
+    # Those in which it differs from other sweeps of the same studies.
     differences: Row
     # Its rows of runs.csv and of curves.csv.
     runs: pd.DataFrame
@@ -68,12 +69,14 @@ class Sweep:
     @property
     def is_cut_short(self) -> bool:
         """Whether most runs of the widest network have failed."""
+        # Every run has a number of parameters, so this curve has gaps only where runs failed.
         return curve_of(self.runs, WIDTH.name, PARAMETERS.name).is_cut_short
 
     def curve(self, y: str, x: str = WIDTH.name) -> Curve:
         """The final values along a setting; or, at one place, the values along the task's time."""
-        rows = self.evaluations if x == self.task.time.name else self.runs
-        return curve_of(rows, x, self.task.quantity(y).name)
+        over_time = x == self.task.time.name
+        rows = self.evaluations if over_time else self.runs
+        return curve_of(rows, x, self.task.quantity(y).name, over_time=over_time)
 
     def interpolation_threshold(self, x: str = WIDTH.name) -> float | None:
         """The first place along `x` at which the median run has fitted its training set."""
@@ -106,38 +109,30 @@ def telling_apart(points: Sequence[Row]) -> list[str]:
     return kept
 
 
-def only(settings: Row, keys: Iterable[str]) -> Row:
-    """These of the settings, as far as they are set."""
+def subset(settings: Row, keys: Iterable[str]) -> Row:
+    """The settings with these keys, without those that are None."""
     return {key: settings[key] for key in keys if settings.get(key) is not None}
-
-
-def _groups(runs: pd.DataFrame, keys: list[str]) -> Iterator[tuple[Row, pd.DataFrame]]:
-    for values, rows in runs.groupby(keys, sort=False, dropna=False):
-        yield {k: None if pd.isna(v) else v for k, v in zip(keys, values, strict=True)}, rows
 
 
 def _alike(
     task: Task[Any], runs: pd.DataFrame, along: Sequence[str]
 ) -> Iterator[tuple[Row, pd.DataFrame]]:
-    """The shared settings and the rows of each sweep. A run that two studies have is in twice."""
+    """The shared settings and the rows of each sweep. A run shared by two studies appears twice."""
     keys = [key for key in ("dataset", *task.settings.model_fields) if key in runs]
-    keys = [key for key in keys if key not in along]
-    for settings, rows in _groups(runs, [key for key in keys if key not in task.neutral_settings]):
-        # Runs that differ only in a neutral setting have the same result, and must not count twice.
-        if task.neutral_settings and rows.drop_duplicates("run").duplicated([*along, "seed"]).any():
-            yield from _groups(rows, keys)
-        else:
-            yield settings, rows
+    keys = [key for key in keys if key not in (*along, *task.neutral_settings)]
+    for values, rows in runs.groupby(keys, sort=False, dropna=False):
+        yield {k: None if pd.isna(v) else v for k, v in zip(keys, values, strict=True)}, rows
 
 
 def _contributors(rows: pd.DataFrame) -> tuple[str, ...]:
-    """The studies of a sweep, without one that only crosses it at a place that others have too."""
+    """The studies of a sweep, except one that adds a single place which another already has."""
     if len(studies := tuple(rows["study"].unique())) == 1:
         return studies
     by_study = rows.groupby("study", sort=False)
-    is_long = by_study.size() > by_study["seed"].nunique()
-    covered = set(rows["run"][rows["study"].map(is_long)])
-    return tuple(s for s in studies if is_long[s] or {*by_study.get_group(s)["run"]} - covered)
+    has_several_places = by_study.size() > by_study["seed"].nunique()
+    covered = set(rows["run"][rows["study"].map(has_several_places)])
+    adds_runs = {name for name, own in by_study["run"] if not covered.issuperset(own)}
+    return tuple(name for name in studies if has_several_places[name] or name in adds_runs)
 
 
 def sweeps_of(studies: Sequence[Tables], along: Sequence[str] = (WIDTH.name,)) -> list[Sweep]:
@@ -157,7 +152,8 @@ def sweeps_of(studies: Sequence[Tables], along: Sequence[str] = (WIDTH.name,)) -
     sweeps = []
     for settings, rows, names in found:
         keys = [key for key in settings if any(key in differing[name] for name in names)]
-        rows = rows.drop_duplicates("run")
+        # Runs that differ only in a neutral setting have the same result, and count once.
+        rows = rows.drop_duplicates([*along, "seed"])
         own = evaluations.iloc[np.concatenate([indices_of[run] for run in rows["run"]])]
-        sweeps.append(Sweep(task, names, settings, only(settings, keys), rows, own))
+        sweeps.append(Sweep(task, names, settings, subset(settings, keys), rows, own))
     return sweeps

@@ -10,7 +10,7 @@ import pandas as pd
 from redescent.analysis import descent
 from redescent.analysis.curves import Curve, has_failed
 from redescent.analysis.descent import verdict_on
-from redescent.analysis.peak import MIN_PLACES
+from redescent.analysis.peak import MIN_PLACES, MIN_SEEDS
 from redescent.analysis.sweeps import Sweep, sweeps_of
 from redescent.analysis.tables import Tables
 from redescent.tasks.base import Quantity
@@ -34,6 +34,20 @@ class JudgedCurve:
     @property
     def is_measured(self) -> bool:
         return self.y.is_measured(self.sweep.settings)
+
+    @property
+    def sparse_places(self) -> list[float]:
+        """The places with too few seeds for the test."""
+        return [place for place in self.curve.places if self.curve.n_runs[place] < MIN_SEEDS]
+
+    @property
+    def is_spoilt_by_failures(self) -> bool:
+        """Whether failed runs are the likely reason that its verdict is inconclusive."""
+        curve = self.curve
+        lacks_values = curve.has_gaps or len(curve.places) < MIN_PLACES
+        many_failed = curve.n_failed > len(curve.values)
+        is_undecided = self.is_measured and self.row["verdict"] == "inconclusive"
+        return is_undecided and curve.n_failed > 0 and (lacks_values or many_failed)
 
     @cached_property
     def row(self) -> dict[str, Any]:

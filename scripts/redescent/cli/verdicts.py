@@ -25,9 +25,7 @@ def _read(path: Path, numbers: Sequence[str], words: Sequence[str]) -> pd.DataFr
     parts, rows_before = [], 0
     with reading(path, SETTING):
         names = Csv.open(path, numbers, SETTING).names
-        wanted = dict.fromkeys(
-            [*numbers, *words, *(n for n in ("status", "run") if n in names)], SETTING
-        )
+        wanted = dict.fromkeys([*numbers, *words, *{"status"}.intersection(names)], SETTING)
         for block in read_text_blocks(path, ReadRequest(SETTING, wanted, numbers)):
             for name in numbers:
                 try:

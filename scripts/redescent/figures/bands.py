@@ -15,10 +15,13 @@ from redescent.tasks.base import PARAMETERS
 LOWEST_SHOWN = 1e-15
 
 
+def _shown(axes: Axes, values: Any) -> Any:
+    return np.maximum(values, LOWEST_SHOWN) if axes.get_yscale() == "log" else values
+
+
 def band(axes: Axes, summary: pd.DataFrame, **style: Any) -> None:
     """Draws a curve's `summary`: the median as a line, and the range of the seeds as a band."""
-    if axes.get_yscale() == "log":
-        summary = summary.clip(lower=LOWEST_SHOWN)
+    summary = _shown(axes, summary)
     (line,) = axes.plot(summary.index, summary["median"], **style)
     shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.16}
     axes.fill_between(summary.index, summary["low"], summary["high"], linewidth=0, **shade)
@@ -30,10 +33,6 @@ def band(axes: Axes, summary: pd.DataFrame, **style: Any) -> None:
         axes.plot(alone.index, alone["median"], "o", color=line.get_color())
     if len(summary) == 1 and summary.index[0] > 0:
         axes.update_datalim([(summary.index[0] * factor, 1) for factor in (0.5, 2)], updatey=False)
-
-
-def _shown(axes: Axes, values: Any) -> Any:
-    return np.maximum(values, LOWEST_SHOWN) if axes.get_yscale() == "log" else values
 
 
 def _failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> None:
@@ -68,4 +67,4 @@ def band_with_failures(
     if not survivors.empty:
         heights = _shown(axes, survivors["y"])
         axes.plot(survivors[x], heights, "+", color=style["color"], markersize=4.5)
-        axes.plot([], [], "+", color=GREY, markersize=4.5, label="run where most seeds failed")
+        axes.plot([], [], "+", color=GREY, markersize=4.5, label="survivor where most runs failed")

@@ -25,7 +25,7 @@ def footer_text(suite: str, studies: Sequence[Tables]) -> str:
     else:
         count = f"up to {seeds[-1]}" if n_missing else " or ".join(map(str, seeds))
         sentences.append(f"Median and range of {count} seeds.")
-    status = pd.concat(tables.runs["status"] for tables in studies)
+    status = pd.concat(tables.runs for tables in studies).drop_duplicates("run")["status"]
     if failed := [f"{n} {kind}" for kind in FAILURES if (n := (status == kind).sum())]:
         sentences.append(f"Of {len(status)} runs, {' and '.join(failed)} (not in the medians).")
     for tables in studies:

@@ -20,9 +20,9 @@ H100 = Rates(flops=4e13, bytes_per_second=2.5e12, seconds_per_call=8e-6, framewo
 START_UP_SECONDS = 5
 # A job asks for this many times its expected time, so that it also ends on a slower machine.
 TIME_MARGIN = 4
-# The model is least certain for GPUs, and a second wait in their queue costs most.
+# The model is least certain for GPUs, and queueing again for one is slow.
 SPARE_MINUTES = {"cpu": 5, "gpu": 30}
-# A run that takes one core less than this is over before a GPU would be free.
+# A run that is shorter than this on one core is over before a GPU would be free.
 SHORT_SECONDS = 120
 MAX_THREADS = 8
 

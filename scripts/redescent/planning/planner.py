@@ -68,8 +68,8 @@ def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
     }
 
 
-def _unverifiable(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
-    """The tables whose data files cannot be found. They stay, as they could not be made again."""
+def _tables_without_data(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
+    """Tables whose data files are missing. They are kept, because they cannot be rebuilt."""
     copies = {name: store.tables(config.suite, name) / STUDY_FILE for name in config.studies}
     return {n: TableSpec.read(c) for n, c in copies.items() if n not in grids and c.exists()}
 
@@ -182,7 +182,7 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
             "path. Move the clone or the environment to a path without spaces."
         )
     grids = grids_of(config)
-    tables = _tables(config, grids) | _unverifiable(config, grids)
+    tables = _tables(config, grids) | _tables_without_data(config, grids)
     chosen = {name: grids[name] for name in config.chosen}
     chosen_tables = {name: tables[name] for name in chosen}
     unfinished = {name: grid for name, grid in chosen.items() if grid.pending}

@@ -22,7 +22,7 @@ Scope = Literal["paper", "miniature", "simulated"]
 
 
 def content_digest(spec_text: str) -> str:
-    """Hash of the spec without its code digest. A product of older code is not yet wrong."""
+    """Hash of the spec without its code digest. Files of older code are remade, not deleted."""
     return digest({key: value for key, value in json.loads(spec_text).items() if key != "code"})
 
 

@@ -55,13 +55,14 @@ class Quantity:
 WIDTH = Quantity("width", "width")
 PARAMETERS = Quantity("n_params", "parameters")
 STEP = Quantity("step", "step")
+LOWER_THE_RATE = "A lower `learning_rate` may mend that."
 
 
 @dataclass(frozen=True)
 class Interpolation:
     """How to tell that a network has fitted its training set."""
 
-    # A training loss or error, which must fall below the limit in analysis/curves.py.
+    # A training loss or error, which must fall below the limit in analysis/sweeps.py.
     metric: str
     # What to tell a user whose networks never get there.
     advice: str

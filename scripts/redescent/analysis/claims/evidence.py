@@ -15,6 +15,12 @@ from redescent.analysis.sweeps import Sweep
 
 Finding = Literal["holds", "fails", "inconclusive", "not_tested"]
 OPPOSITE: dict[Finding, Finding] = {"holds": "fails", "fails": "holds"}
+VERBS: dict[Finding, str] = {
+    "holds": "holds",
+    "fails": "fails",
+    "inconclusive": "is undecided",
+    "not_tested": "is not tested",
+}
 # "Roughly at" means within this factor.
 NEARBY = 3
 
@@ -29,7 +35,7 @@ class Evidence:
     low: float = math.nan
     high: float = math.nan
     remark: str = ""
-    # The finding would still be significant if its curve had been picked from this many.
+    # The significance level divided by the p-value: the largest Bonferroni factor that it survives.
     strength: float = math.inf
     # The evidence of each curve, if there are several, and whether the claim needs all or one.
     parts: tuple["Evidence", ...] = ()
@@ -62,15 +68,16 @@ def peaks(name: str, curve: Curve, minimum_effect: float) -> Evidence:
         evidence = replace(evidence, strength=_strength(PEAK_LEVEL, found.p_value))
         if found.height > 1:
             places = curve.values.columns
-            subject = "The peak" if found.verdict == "peak" else "The best candidate for a peak"
             place = f"{places.name} {places[found.indices[1]]:.4g}"
-            sentences.append(f"{subject} is at {place}, with p = {found.p_value:.2g}.")
-    if found.excluded_height < math.inf:
-        limit = f"more than {found.excluded_height:.3g} times as high as its valleys"
-        if found.verdict == "no_peak":
-            sentences.append(f"A peak {limit} is ruled out.")
-        elif found.verdict == "inconclusive":
-            sentences.append(f"So far only a peak {limit} is ruled out.")
+            sentences.append(
+                f"The best candidate for a peak is at {place}, with p = {found.p_value:.2g}."
+            )
+    if found.verdict == "no_peak":
+        span = f"{curve.values.columns.name} {curve.places[0]:.4g} to {curve.places[-1]:.4g}"
+        sentences.append(f"From {span}, a peak higher than {100 * minimum_effect:g}% is ruled out.")
+    elif found.verdict == "inconclusive" and found.excluded_height < math.inf:
+        limit = f"{found.excluded_height:.3g} times its valleys"
+        sentences.append(f"These seeds cannot rule out a peak of up to {limit}.")
     return replace(evidence, remark=" ".join(sentences))
 
 
@@ -79,14 +86,16 @@ def peaks_by_width(sweeps: Iterable[Sweep], y: str, minimum_effect: float) -> It
 
 
 def below(name: str, measure: str, by_seed: "pd.Series[float]", limit: float = 1) -> Evidence:
-    """Whether the geometric mean over the seeds is below the limit."""
+    """Whether the geometric mean of `by_seed`, which is (seeds,), is below the limit."""
     logs = np.log(by_seed.to_numpy(float) / limit)[:, None]
     mean, margin, p_value = (float(column[0]) for column in paired(logs))
     with np.errstate(over="ignore"):
         effect, low, high = limit * np.exp([mean, mean - margin, mean + margin])
     finding: Finding = "holds" if high < limit else "fails" if low > limit else "inconclusive"
     strength = _strength(1 - CONFIDENCE, 2 * min(p_value, 1 - p_value))
-    return Evidence(finding, name, measure, effect, low, high, strength=strength)
+    spans_limit = finding == "inconclusive" and not math.isnan(effect)
+    remark = f"Its interval includes {limit:g}." if spans_limit else ""
+    return Evidence(finding, name, measure, effect, low, high, remark, strength)
 
 
 def ends_lower(name: str, measure: str, curve: Curve, threshold: float | None) -> Evidence:
@@ -103,13 +112,14 @@ def ends_lower(name: str, measure: str, curve: Curve, threshold: float | None) -
     best, last, judging = classical.idxmin(), values.columns[-1], values.iloc[n:]
     evidence = below(name, measure, judging[last] / judging[best])
     x = values.columns.name
-    return replace(evidence, remark=f"It compares {x} {last:.4g} with {x} {best:.4g}.")
+    compared = f"It compares {x} {last:.4g} with {x} {best:.4g}."
+    return replace(evidence, remark=f"{compared} {evidence.remark}".strip())
 
 
 def peaks_near(
     name: str, measure: str, curve: Curve, ratios: Sequence[float], minimum_effect: float
 ) -> Evidence:
-    """Whether the peak is roughly at an expected place. `ratios` has each place over that one.
+    """Whether the peak is roughly at an expected place. `ratios[i]` is place i divided by it.
 
     The top of a peak is known only to lie between the nearest places that are clearly lower.
     """
@@ -133,7 +143,7 @@ def every(evidence: Iterable[Evidence]) -> Evidence:
     One curve refutes it only if it stays significant under Bonferroni's correction.
     """
     parts = tuple(evidence)
-    by_chance = f"Among {len(parts)} curves, one could show this by chance."
+    by_chance = f"That is not significant after correcting for the {len(parts)} curves."
     parts = tuple(
         replace(part, finding="inconclusive", remark=f"{part.remark} {by_chance}".strip())
         if part.finding == "fails" and part.strength < len(parts)

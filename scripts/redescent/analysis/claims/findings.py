@@ -1,7 +1,8 @@
 """The table claims.csv."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -9,12 +10,13 @@ import pandas as pd
 
 from redescent.analysis.claims import hep, nqs
 from redescent.analysis.claims.claim import Claim
-from redescent.analysis.claims.evidence import Evidence
+from redescent.analysis.claims.evidence import VERBS, Evidence, name_of
 from redescent.analysis.curves import has_failed
-from redescent.analysis.peak import MIN_SEEDS
+from redescent.analysis.peak import MIN_PLACES, MIN_SEEDS
 from redescent.analysis.suite import Suite
 from redescent.analysis.sweeps import Sweep, sweeps_of
 from redescent.specs.products import Scope
+from redescent.tasks.base import PARAMETERS
 
 
 def _sweeps_by_figure(suite: Suite) -> dict[str, list[Sweep]]:
@@ -41,10 +43,22 @@ def _judge(claim: Claim, sweeps: Sequence[Sweep], suite: Suite) -> Evidence:
     if _n_seeds(sweeps) < MIN_SEEDS:
         return Evidence("not_tested", remark=f"The test needs at least {MIN_SEEDS} seeds.")
     evidence = claim.test(sweeps, suite.minimum_effect)
-    if evidence.finding == "inconclusive" and any(sweep.is_cut_short for sweep in sweeps):
-        remark = f"{evidence.remark} Most runs of a widest network have failed."
-        return replace(evidence, remark=remark.strip())
-    return evidence
+    if evidence.finding != "inconclusive":
+        return evidence
+    causes = dict.fromkeys(cause for sweep in sweeps for cause in _shortcomings(sweep))
+    return replace(evidence, remark=" ".join(filter(None, [evidence.remark, *causes])))
+
+
+def _shortcomings(sweep: Sweep) -> Iterator[str]:
+    """Why a sweep may be unable to decide a claim."""
+    task, name = sweep.task, name_of(sweep)
+    if sweep.is_cut_short:
+        yield f"In {name}, most runs of width {sweep.places('width')[-1]} have failed."
+    elif len(sweep.curve(PARAMETERS.name).places) < MIN_PLACES:
+        yield f"In {name}, fewer than {MIN_PLACES} widths have enough runs that ended well."
+    metric = task.quantity(task.judged[0])
+    if metric.requires and not task.measured(sweep.settings, task.judged):
+        yield f"The {metric.label} of {name} needs {metric.requires.phrase}."
 
 
 def _n_seeds(sweeps: Sequence[Sweep]) -> int:
@@ -52,22 +66,19 @@ def _n_seeds(sweeps: Sequence[Sweep]) -> int:
 
 
 def _tally(evidence: Evidence) -> str:
-    counts: Counter[str] = Counter(part.finding for part in evidence.parts)
-    if counts["holds"] == len(evidence.parts):
-        return f"The claim holds on all {len(evidence.parts)} curves."
-    verbs = {"holds": "holds on", "fails": "fails on", "inconclusive": "is undecided on"}
-    *first, last = (
-        f"{verb} {counts[finding]}" for finding, verb in verbs.items() if counts[finding]
-    )
-    shares = f"{', '.join(first)} and {last}" if first else last
+    n, counts = len(evidence.parts), Counter(part.finding for part in evidence.parts)
+    if len(counts) == 1:
+        curves = "both curves" if n == 2 else f"all {n} curves"
+        return f"The claim {VERBS[evidence.parts[0].finding]} on {curves}."
+    *first, last = (f"{verb} on {counts[f]}" for f, verb in VERBS.items() if counts[f])
     needs = "must hold on all of them" if evidence.needs_all else "needs only one of them"
-    return f"The claim is tested on {len(evidence.parts)} curves and {needs}. It {shares}."
+    return f"The claim is tested on {n} curves and {needs}. It {', '.join(first)} and {last}."
 
 
 def _in_words(evidence: Evidence) -> str:
     sentences = [_tally(evidence)] if evidence.parts else []
-    if evidence.curve and evidence.measure:
-        sentences.append(f"The effect shown is that of {evidence.curve}.")
+    if evidence.curve and not math.isnan(evidence.effect):
+        sentences.append(f"The effect is measured on {evidence.curve}.")
     return " ".join(filter(None, [*sentences, evidence.remark]))
 
 

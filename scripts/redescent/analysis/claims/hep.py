@@ -49,7 +49,7 @@ def _peaks_at_the_threshold(sweeps: Sequence[Sweep], minimum_effect: float) -> E
         name, curve = name_of(sweep), sweep.curve("test_loss")
         if (threshold := sweep.interpolation_threshold()) is None:
             return Evidence("inconclusive", name, remark="The training set is never fitted.")
-        measure = "width of the peak over the interpolation threshold"
+        measure = "width of the peak divided by the interpolation threshold"
         ratios = [width / threshold for width in curve.places]
         return peaks_near(name, measure, curve, ratios, minimum_effect)
 
@@ -63,13 +63,13 @@ def _peaks_by_epoch(sweeps: Sequence[Sweep], minimum_effect: float) -> Evidence:
 
 
 def _gains_by_width(sweeps: Sequence[Sweep], y: str) -> Iterator[Evidence]:
-    measure = "test loss of the widest network over the best classical one"
+    measure = "test loss of the widest network divided by that of the best classical one"
     for sweep in sweeps:
         yield ends_lower(name_of(sweep), measure, sweep.curve(y), sweep.interpolation_threshold())
 
 
 def _gains_by_epoch(sweeps: Sequence[Sweep]) -> Iterator[Evidence]:
-    measure = "last test loss of the widest network over its best before interpolation"
+    measure = "last test loss of the widest network divided by its best before interpolation"
     for widest in (sweep.widest for sweep in sweeps):
         curve = widest.curve("test_loss", "epoch")
         yield ends_lower(name_of(widest), measure, curve, widest.interpolation_threshold("epoch"))

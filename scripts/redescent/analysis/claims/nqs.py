@@ -6,7 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from redescent.analysis.claims.claim import Claim, Selection, Test, all_peak
-from redescent.analysis.claims.evidence import Evidence, below, every, name_of, peaks, peaks_near
+from redescent.analysis.claims.evidence import (
+    VERBS,
+    Evidence,
+    below,
+    every,
+    name_of,
+    peaks,
+    peaks_near,
+)
 from redescent.analysis.sweeps import Sweep
 from redescent.tasks.base import Row
 from redescent.tasks.nqs.settings import CRITICAL_COUPLING
@@ -16,14 +24,6 @@ DOCUMENT = "Merber and Ashmore"
 # The poster gives no numbers for "accurately" and "machine precision".
 ACCURATE_INFIDELITY = 0.01
 ROUNDING = 1e-10
-
-
-VERBS = {
-    "holds": "holds",
-    "fails": "fails",
-    "inconclusive": "is undecided",
-    "not_tested": "is not tested",
-}
 
 
 def _span_the_transition(sweeps: Sequence[Sweep]) -> bool:
@@ -85,7 +85,7 @@ def _improves(sweep: Sweep, _: float) -> Evidence:
     errors = sweep.curve("relative_error").floored
     if errors.shape[1] < 2:
         return Evidence("inconclusive", name_of(sweep), remark="The test needs two widths.")
-    measure = "energy error of the widest network over the narrowest"
+    measure = "energy error of the widest network divided by that of the narrowest"
     return below(name_of(sweep), measure, errors.iloc[:, -1] / errors.iloc[:, 0])
 
 
@@ -97,7 +97,7 @@ def _obeys_gauss(sweep: Sweep, _: float) -> Evidence:
     if sweep.is_cut_short:
         return Evidence("inconclusive", name_of(sweep))
     worst = sweep.curve("gauss_violation").floored.max(axis=1)
-    measure = f"worst violation of Gauss’s law over the widths, against {ROUNDING}"
+    measure = f"worst violation of Gauss’s law at any width, against {ROUNDING}"
     return below(name_of(sweep), measure, worst, ROUNDING)
 
 
@@ -113,7 +113,9 @@ def _dense_is_worse(sweeps: Sequence[Sweep], _: float) -> Evidence:
             return Evidence("inconclusive", name_of(dense))
         ratios = invariant.curve("relative_error").floored / dense.curve("relative_error").floored
         overall = ratios.prod(axis=1, min_count=1) ** (1 / ratios.count(axis=1))
-        measure = "energy error of the invariant network over the dense one, across the widths"
+        measure = (
+            "energy error of the invariant network divided by that of the dense one, at all widths"
+        )
         return below(name_of(dense), measure, overall)
 
     alike = ("lattice", "coupling", "optimizer", "steps", "samples", "depth")
@@ -132,7 +134,7 @@ def _dense_is_worse(sweeps: Sequence[Sweep], _: float) -> Evidence:
 def _peaks_at_the_dimension(sweep: Sweep, minimum_effect: float) -> Evidence:
     curve, dimension = sweep.curve("test_loss"), 2 ** sweep.settings["sites"]
     ratios = [sweep.n_params[width] / dimension for width in curve.places]
-    measure = "parameters at the peak over the Hilbert dimension"
+    measure = "parameters at the peak divided by the Hilbert dimension"
     return peaks_near(name_of(sweep), measure, curve, ratios, minimum_effect)
 
 

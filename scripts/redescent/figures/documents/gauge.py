@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from redescent.analysis.sweeps import Sweep, only, sweeps_of, telling_apart
+from redescent.analysis.sweeps import Sweep, subset, sweeps_of, telling_apart
 from redescent.analysis.tables import Tables
 from redescent.figures.labelling import legend, title
 from redescent.figures.panels import draw_lines, finish_by_parameters
@@ -46,7 +46,7 @@ def _variants(sweeps: Sequence[Sweep]) -> Iterator[_Variant]:
             [{k: v for k, v in s.settings.items() if k not in SYSTEM} for s in alike]
         )
         for i, members in enumerate(_grouped(alike, keys).values()):
-            name = describe(members[0].task, only(members[0].settings, keys))
+            name = describe(members[0].task, subset(members[0].settings, keys))
             colour = next(spare) if i else None
             yield from (_Variant(sweep, name, colour) for sweep in members)
 
@@ -55,7 +55,7 @@ def _systems(studies: Sequence[Tables]) -> list[tuple[str, list[_Variant]]]:
     """The name and the sweeps of each lattice and coupling."""
     systems = defaultdict(list)
     for variant in _variants(sweeps_of(studies)):
-        systems[tuple(only(variant.sweep.settings, SYSTEM).items())].append(variant)
+        systems[tuple(subset(variant.sweep.settings, SYSTEM).items())].append(variant)
     return [(describe(studies[0].task, dict(key)), systems[key]) for key in sorted(systems)]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
-from redescent.analysis.sweeps import Sweep, only, sweeps_of, telling_apart
+from redescent.analysis.sweeps import Sweep, subset, sweeps_of, telling_apart
 from redescent.analysis.tables import Tables
 from redescent.figures.labelling import legend, title
 from redescent.figures.panels import draw_final
@@ -19,7 +19,7 @@ def _chain(sweep: Sweep) -> str:
 def _differences(sweeps: Sequence[Sweep], *left_out: str) -> list[str]:
     """For each sweep, the settings that tell it from the others."""
     keys = [key for key in telling_apart([s.settings for s in sweeps]) if key not in left_out]
-    return [describe(sweep.task, only(sweep.settings, keys)) for sweep in sweeps]
+    return [describe(sweep.task, subset(sweep.settings, keys)) for sweep in sweeps]
 
 
 def supervised(studies: Sequence[Tables]) -> Figure:
@@ -47,7 +47,7 @@ def explanation(studies: Sequence[Tables]) -> Figure:
         if i:
             axes.plot(first, color=GREY, linewidth=0.6, label="the median of (a)")
             axes.set_ylabel("")
-        training = describe(sweep.task, only(sweep.settings, ["training"]))
+        training = describe(sweep.task, subset(sweep.settings, ["training"]))
         title(axes, i, f"{training}\n{rest}".strip())
     figure.supxlabel("; ".join(dict.fromkeys(map(_chain, shown))), fontsize=9)
     legend(figure, grid.flat)

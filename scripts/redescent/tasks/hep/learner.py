@@ -1,4 +1,4 @@
-"""The trainer of both tasks. It joins inputs, an objective and a network, in any combination."""
+"""The trainer of both tasks. It joins inputs, an objective and a network."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -42,7 +42,7 @@ class Inputs(Protocol[Batch, Given]):
         """What the network takes, and the indices of the rows in the order that they have there."""
 
     def in_order(self, outputs: Tensor, batch: Batch) -> Tensor:
-        """The network's outputs for a batch of rising rows, put back in the order of the rows."""
+        """Sorts the network's outputs, which are (outputs, rows), by the index of the row."""
 
 
 class Objective(Protocol):

@@ -36,7 +36,7 @@ class PackedTracks(NamedTuple):
 
 
 def _fill_rows(lengths: list[int]) -> tuple[list[int], list[int], int, int]:
-    """Packs jets of these rising lengths, always taking the longest that still fits the row.
+    """Packs jets, given their lengths in ascending order. The longest that fits goes next.
 
     Returns their indices in packed order, their first slots, and the numbers of rows and slots.
     """

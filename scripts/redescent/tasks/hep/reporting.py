@@ -27,7 +27,6 @@ STOPPED_ON_TEST = Line("best_test_loss", "green", "stopped early on test data", 
 
 WORDING: dict[str, Callable[[Any], str]] = {"n_train": "training set {:,.0f}".format}
 ADVICE_TO_INTERPOLATE = "Raise `epochs` or `width`, or lower `n_train`."
-ADVICE_ON_FAILURES = "A lower `learning_rate` may mend that."
 
 
 def shortfall(run: Row) -> str | None:

@@ -8,7 +8,7 @@ from redescent.data.datasets import Dataset
 from redescent.data.sources import Data
 from redescent.fields import Count
 from redescent.machine.cost import Work
-from redescent.tasks.base import Interpolation, Quantity, ReadsData, Row, Task
+from redescent.tasks.base import LOWER_THE_RATE, Interpolation, Quantity, ReadsData, Row, Task
 from redescent.tasks.hep import reporting
 from redescent.tasks.hep.cost import learning_work, mlp_size
 from redescent.tasks.hep.settings import MLP_DEPTH, MLP_SETTINGS, Learning
@@ -49,7 +49,8 @@ def _work(settings: Classification, data: Data | None) -> Work:
 
 def network_and_data(run: Row) -> str:
     """A title for the runs of a sweep."""
-    network = f"{run['depth']:g} layers" if run["model"] == "mlp" else run["model"]
+    layers = f"{run['depth']:g} layer{'' if run['depth'] == 1 else 's'}"
+    network = layers if run["model"] == "mlp" else run["model"]
     return f"{network}, {run['n_train_used']:,} events in {run['n_classes']} classes"
 
 
@@ -90,7 +91,7 @@ CLASSIFICATION = Task(
     is_judged_over_time=True,
     interpolation=Interpolation("train_error", reporting.ADVICE_TO_INTERPOLATE, "guessing_error"),
     figure_row=lambda runs: [LOSS_PANEL, ERROR_PANEL, TrainingPanel("test_loss")],
-    advice_on_failures=reporting.ADVICE_ON_FAILURES,
+    advice_on_failures=LOWER_THE_RATE,
     implied_settings=lambda settings: {"label_noise": 0.0, "model": "mlp"},
     wording={
         **reporting.WORDING,

@@ -7,7 +7,7 @@ from redescent.tasks.hep.cost import MAX_SCORED_TRAIN
 
 
 def jet_fit_loss(train: Jets, test: Jets) -> float:
-    """The test loss of four parameters: a parabola in log Σ pT of the tracks, and their count."""
+    """The test loss of a parabola in log Σ pT of the tracks, plus the log of their number."""
 
     def terms(jets: Jets) -> np.typing.NDArray[np.float64]:
         log_sum = np.log(jets.sum_pt.astype(np.float64))

@@ -10,7 +10,7 @@ from redescent.data.sources import TRACKS_PER_JET, Data
 from redescent.errors import SettingError
 from redescent.fields import Count, Fraction
 from redescent.machine.cost import Work, dense_parameters
-from redescent.tasks.base import Interpolation, Quantity, ReadsData, Row, Task
+from redescent.tasks.base import LOWER_THE_RATE, Interpolation, Quantity, ReadsData, Row, Task
 from redescent.tasks.hep import reporting
 from redescent.tasks.hep.cost import NetworkSize, learning_work, mlp_size
 from redescent.tasks.hep.settings import MLP_DEPTH, MLP_SETTINGS, Learning
@@ -143,7 +143,7 @@ REGRESSION = Task(
     is_judged_over_time=True,
     interpolation=Interpolation("train_loss", reporting.ADVICE_TO_INTERPOLATE),
     figure_row=_figure_row,
-    advice_on_failures=reporting.ADVICE_ON_FAILURES,
+    advice_on_failures=LOWER_THE_RATE,
     implied_settings=_implied_settings,
     wording=reporting.WORDING,
     footnote=reporting.shortfall,

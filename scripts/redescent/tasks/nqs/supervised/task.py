@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from redescent.data.sources import Data
 from redescent.fields import Count, Positive, PositiveFraction
 from redescent.machine.cost import Work, dense_parameters
-from redescent.tasks.base import STEP, WIDTH, Requirement, Row, Settings, Task
+from redescent.tasks.base import LOWER_THE_RATE, STEP, WIDTH, Requirement, Row, Settings, Task
 from redescent.tasks.nqs import reporting
 from redescent.tasks.panels import FinalPanel, Landmark, Published, TrainingPanel
 
@@ -101,7 +101,7 @@ SUPERVISED = Task(
     is_judged_over_time=False,
     interpolation=None,
     figure_row=lambda runs: [*final_panels(runs[0]), TrainingPanel("infidelity")],
-    advice_on_failures="A lower `learning_rate` may mend that.",
+    advice_on_failures=LOWER_THE_RATE,
     neutral_settings=("evaluations",),
     wording=reporting.WORDING,
 )

@@ -41,7 +41,7 @@ MIN_CACHED_PARAMETERS = 10_000
 
 
 def _weighted_gradient(derivatives: Derivatives, coefficients: Array) -> Parameters:
-    """Σ_rows coefficient × ∂ log ψ / ∂θ."""
+    """Σ_rows coefficient × ∂ log ψ / ∂θ, for `coefficients` of the shape (rows,)."""
     return [
         Layer(
             transposed_copy(inputs) @ (grad_output * coefficients[:, None]),

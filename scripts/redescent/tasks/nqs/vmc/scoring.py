@@ -44,10 +44,10 @@ def _sum(
     psi = jnp.sqrt(probability)
 
     def by_move(move: Array) -> tuple[Array, Array]:
-        """<1 - O> for the operator O that makes this move, and the chance that a chain does."""
+        """<1 - O> for the operator O that makes this move, and the move's acceptance."""
         moved = tabulated(psi, jnp.arange(len(psi), dtype=jnp.int32) ^ move)
-        change, least = psi - moved, jnp.minimum(psi, moved)
-        return change @ change / 2, least @ least
+        change, smaller = psi - moved, jnp.minimum(psi, moved)
+        return change @ change / 2, smaller @ smaller
 
     moves = np.array(basis.link_moves + basis.star_moves, np.int32)
     deficits, acceptances = jax.lax.map(by_move, moves)

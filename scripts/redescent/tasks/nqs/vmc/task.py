@@ -9,6 +9,7 @@ from redescent.data.sources import Data
 from redescent.fields import Count, Positive
 from redescent.machine.cost import Work, dense_parameters
 from redescent.tasks.base import (
+    LOWER_THE_RATE,
     STEP,
     WIDTH,
     ComputedData,
@@ -179,7 +180,7 @@ VMC = Task(
     is_judged_over_time=False,
     interpolation=None,
     figure_row=_figure_row,
-    advice_on_failures="A lower `learning_rate` may mend that.",
+    advice_on_failures=LOWER_THE_RATE,
     neutral_settings=("evaluations",),
     named_values={"coupling": NAMED_COUPLINGS},
     wording={**reporting.WORDING, "network": str, "optimizer": OPTIMIZER_NAMES.__getitem__},
