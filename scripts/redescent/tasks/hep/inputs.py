@@ -1,8 +1,8 @@
 """What a network is given: the events of a flat table, or jets. Both stay on the device."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -36,7 +36,8 @@ class JetInputs:
         self.jets = [ResidentJets(jets, device) for jets in splits]
 
     def batches(self, split: int, rows: Rows, sizes: list[int]) -> Sequence[Packing]:
-        return self.jets[split].pack(np.split(rows, np.cumsum(sizes)[:-1]))
+        bounds = pairwise(accumulate(sizes, initial=0))
+        return self.jets[split].pack([rows[start:stop] for start, stop in bounds])
 
     def select(self, split: int, batch: Packing) -> tuple[PackedTracks, Tensor]:
         return self.jets[split].packed_tracks(batch), batch.jets

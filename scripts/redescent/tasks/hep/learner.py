@@ -137,7 +137,7 @@ class Learner(Generic[Batch, Given]):
         self.settings = settings = settings.model_copy(update=drawn)
         self.seed, self.inputs, self.objective, self.network = seed, inputs, objective, network
         self.steps, self.evaluations = settings.steps, settings.evaluations
-        self.train_counts = objective.train_counts
+        self.steps_per_epoch, self.train_counts = settings.steps_per_epoch, objective.train_counts
         parameters = network.parameters
         self.adam = (
             Adam(parameters) if isinstance(parameters, Parameters) else ModuleAdam(parameters)
@@ -152,7 +152,7 @@ class Learner(Generic[Batch, Given]):
         return self.inputs.batches(split, rows, [*full, len(rows) - sum(full)])
 
     def _training_batch(self, step: int) -> Batch:
-        epoch, index = divmod(step, self.settings.steps_per_epoch)
+        epoch, index = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch[0]:
             order = np.random.default_rng([self.seed, 1 + epoch]).permutation(self.settings.n_train)
             self._epoch = epoch, self._batches(TRAIN, order, self.settings.batch_size)
@@ -192,7 +192,7 @@ class Learner(Generic[Batch, Given]):
 
     def evaluate(self, step: int) -> Metrics:
         outputs = [self._outputs(split) for split in (TRAIN, VALIDATION, TEST)]
-        return {"epoch": step / self.settings.steps_per_epoch, **self.objective.score(outputs)}
+        return {"epoch": step / self.steps_per_epoch, **self.objective.score(outputs)}
 
     def summarise(self, curves: list[Metrics]) -> tuple[Status, Summary]:
         dead = self._outputs(TRAIN).std(dim=-1).max() < DEAD_SPREAD
