@@ -37,9 +37,9 @@ def test_an_example_ends_in_a_report(project, bundled_config, config):
     project.config = yaml.safe_load(EXAMPLES[config]) | {"max_seeds": 1}
     project.snakemake()
     folder = Path("results", project.config["suite"])
-    assert set(pd.read_csv(folder / "verdicts.csv").study) == {
-        *project.config["suites"][folder.name]
-    }
+    # A curve that two studies share names both.
+    judged = pd.read_csv(folder / "verdicts.csv").study.str.split(", ").explode()
+    assert set(judged) == {*project.config["suites"][folder.name]}
     assert (folder / "report.html").exists()
     if str(folder) in EXAMPLES["restyle.py"]:
         subprocess.run([sys.executable, "restyle.py"], check=True)
