@@ -108,7 +108,7 @@ def test_a_larger_training_set_holds_the_smaller(shards, group):
 
 def test_noise_moves_its_share_of_the_training_labels_and_nothing_else(labelled):
     def draw(noise, seed=0, width=1):
-        settings = Classification(**SIZES, width=width, label_noise=noise).sample(balanced=True)
+        settings = Classification(**SIZES, width=width, label_noise=noise).sample()
         return draw_events(settings, seed, labelled)[0]
 
     clean, some, more = draw(0), draw(0.1), draw(0.5)

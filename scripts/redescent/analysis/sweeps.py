@@ -70,7 +70,7 @@ class Sweep:
     def is_cut_short(self) -> bool:
         """Whether most runs of the widest network have failed."""
         # Every run has a number of parameters, so this curve has gaps only where runs failed.
-        return curve_of(self.runs, WIDTH.name, PARAMETERS.name).is_cut_short
+        return self.curve(PARAMETERS.name).is_cut_short
 
     def curve(self, y: str, x: str = WIDTH.name) -> Curve:
         """The final values along a setting; or, at one place, the values along the task's time."""

@@ -52,9 +52,10 @@ def _judge(claim: Claim, sweeps: Sequence[Sweep], suite: Suite) -> Evidence:
 def _shortcomings(sweep: Sweep) -> Iterator[str]:
     """Why a sweep may be unable to decide a claim."""
     task, name = sweep.task, name_of(sweep)
-    if sweep.is_cut_short:
-        yield f"In {name}, most runs of width {sweep.places('width')[-1]} have failed."
-    elif len(sweep.curve(PARAMETERS.name).places) < MIN_PLACES:
+    widths = sweep.curve(PARAMETERS.name)
+    if widths.is_cut_short:
+        yield f"In {name}, most runs of width {widths.places[-1]} have failed."
+    elif len(widths.places) < MIN_PLACES:
         yield f"In {name}, fewer than {MIN_PLACES} widths have enough runs that ended well."
     metric = task.quantity(task.judged[0])
     if metric.requires and not task.measured(sweep.settings, task.judged):

@@ -72,9 +72,11 @@ class Learning(Settings):
     def steps_per_epoch(self) -> int:
         return self.n_batches(self.n_train, self.batch_size)
 
-    def sample(self, balanced: bool) -> SampleRequest:
-        sizes = self.model_dump(include=set(SampleRequest.model_fields))
-        return SampleRequest(**sizes | {"balanced": balanced})
+    def sample(self) -> SampleRequest:
+        """What the check before training verifies, and what the trainer then draws."""
+        given = self.model_dump(include=set(SampleRequest.model_fields))
+        # Only classification has classes to balance.
+        return SampleRequest(**{"balanced": False} | given)
 
     @property
     def steps(self) -> int:

@@ -70,7 +70,7 @@ CLASSIFICATION = Task(
     data=ReadsData(
         objection=_objection,
         complete=lambda given, dataset: given,
-        sample=lambda settings: settings.sample(settings.balanced),
+        sample=lambda settings: settings.sample(),
     ),
     trainer="redescent.tasks.hep.classification.trainer:make_trainer",
     environment="torch",

@@ -65,5 +65,5 @@ def make_trainer(
     settings: Classification, seed: int, processor: Processor, *shards: Path
 ) -> Trainer:
     device = torch_device(processor)
-    splits, n_classes = draw_events(settings.sample(settings.balanced), seed, shards)
+    splits, n_classes = draw_events(settings.sample(), seed, shards)
     return event_classifier(settings, seed, splits, n_classes, device)

@@ -56,7 +56,7 @@ def _objection(dataset: Dataset, name: str) -> str | None:
     )
 
 
-def for_flat_table(given: dict[str, Any]) -> dict[str, Any]:
+def _for_flat_table(given: dict[str, Any]) -> dict[str, Any]:
     """Adds the MLP's defaults, and unsets the transformer's settings, which have no effect."""
     defaults = {"depth": MLP_DEPTH, "init": "he", "warmup": 0.0}
     return {**defaults, **given, **dict.fromkeys(TRANSFORMER_SETTINGS)}
@@ -64,7 +64,7 @@ def for_flat_table(given: dict[str, Any]) -> dict[str, Any]:
 
 def _complete(given: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
     if dataset.kind == "events":
-        return for_flat_table(given)
+        return _for_flat_table(given)
     for key in ("model", "init"):
         if given.get(key) is not None:
             raise SettingError(
@@ -130,7 +130,7 @@ REGRESSION = Task(
     data=ReadsData(
         objection=_objection,
         complete=_complete,
-        sample=lambda settings: settings.sample(balanced=False),
+        sample=lambda settings: settings.sample(),
     ),
     trainer="redescent.tasks.hep.regression.trainer:make_trainer",
     environment="torch",

@@ -66,7 +66,7 @@ def jet_regressor(
 
 
 def make_trainer(settings: Regression, seed: int, processor: Processor, *shards: Path) -> Trainer:
-    device, request = torch_device(processor), settings.sample(balanced=False)
+    device, request = torch_device(processor), settings.sample()
     if settings.on_jets:
         return jet_regressor(settings, seed, draw_jets(request, seed, shards), device)
     return event_regressor(settings, seed, draw_measurements(request, seed, shards), device)

@@ -11,6 +11,7 @@ from redescent.tasks.base import LOWER_THE_RATE, STEP, WIDTH, Requirement, Row, 
 from redescent.tasks.nqs import reporting
 from redescent.tasks.panels import FinalPanel, Landmark, Published, TrainingPanel
 
+WITH_TRAINING_SET = ("top", "fixed_sample")
 # By width, from the arrays that go with arXiv:2508.00068.
 PUBLISHED = {
     "test_loss": {36: 4.0e-3, 156: 1.8e-2, 432: 2.6e-3},
@@ -42,13 +43,13 @@ class Supervised(Settings):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.training in ("top", "fixed_sample") and self.train_fraction is None:
+        if self.training in WITH_TRAINING_SET and self.train_fraction is None:
             raise ValueError(f"`training: {self.training}` needs a `train_fraction`")
         return self
 
 
 _HAS_TRAINING_SET = Requirement(
-    lambda run: run["training"] in ("top", "fixed_sample"), "a fixed training set"
+    lambda run: run["training"] in WITH_TRAINING_SET, "a fixed training set"
 )
 
 

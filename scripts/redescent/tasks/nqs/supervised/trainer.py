@@ -66,9 +66,9 @@ def _product(inputs: Array, weight: Array) -> Array:
     return jnp.matmul(inputs, weight, precision="highest")
 
 
-def _product_gradients(factors: tuple[Array, Array], error: Array) -> tuple[Array, Array]:
+def _product_gradients(factors: tuple[Array, Array], grad_output: Array) -> tuple[Array, Array]:
     inputs, weight = factors
-    return _product(error, weight.T), _product(transposed_copy(inputs), error)
+    return _product(grad_output, weight.T), _product(transposed_copy(inputs), grad_output)
 
 
 _product.defvjp(lambda *factors: (_product(*factors), factors), _product_gradients)

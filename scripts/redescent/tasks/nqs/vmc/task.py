@@ -31,7 +31,7 @@ from redescent.tasks.panels import Colour, FinalPanel, Landmark, Line, Panel, Tr
 LEARNING_RATES = {"sgd": 0.02, "adam": 0.003, "sr": 0.02}
 # A state is summed over, and not sampled, if its configurations have at most this many bits.
 MAX_SUMMED_BITS = 18
-# Scoring by sampling holds the activations of up to this many configurations.
+# A job gets memory to score this many configurations at once.
 SCORED_CONFIGURATIONS = 131_072
 
 OPTIMIZER_NAMES = {"sgd": "gradient descent", "adam": "Adam", "sr": "SR"}
