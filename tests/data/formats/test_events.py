@@ -60,6 +60,13 @@ def test_a_csv_as_people_save_it(read, name, content):
     assert labels == ["s", "b", "s"]
 
 
+@pytest.mark.parametrize("last", ["0,250;1;b;1", "1;1,5;b;1", "1;1;b;1234,567", "1;1;b;1,234e-5"])
+def test_any_cell_may_show_that_commas_are_decimal_marks(read, last, monkeypatch):
+    monkeypatch.setattr("redescent.data.formats.csv_rows.BLOCK_CHARACTERS", 8)
+    features, _ = read("a.csv", "pt;eta;y;unused\n" + "2,366;1;s;1\n" * 5 + last)
+    assert features[0, 1] == np.float32(2.366)
+
+
 @pytest.mark.parametrize("name", ["a.parquet", "tree: [1].root", "user.root.1", "rntuple.root"])
 def test_binary_tables_in_several_blocks(read, name, monkeypatch):
     monkeypatch.setattr("redescent.data.formats.base.BLOCK_ROWS", 2)
@@ -87,6 +94,8 @@ def test_binary_tables_in_several_blocks(read, name, monkeypatch):
         (CLEAN.replace("2.5", "2,5"), "line 4 has 5 cells, but line 1 names 4 columns"),
         (CLEAN[:-7], "line 4 has 2 cells, but line 1 names 4 columns"),
         (CLEAN.replace(",", ";").replace("10.5", "1,000.5"), "both points and commas"),
+        ("pt\teta\ty\n954\t1\ts\n2,366\t2\tb\n", "'2,366' in event 2, column 'pt'. Its comma"),
+        ("pt;eta;y\n-1,234,567;1;s\n", "thousands separator, and no other cell shows which"),
         ("My events\n" + CLEAN, "starts with 'My events'"),
         ("My events,,,\n" + CLEAN, "starts with 'My events,,,'"),
         (

@@ -1,5 +1,6 @@
 """Text files with a row for each event, such as CSV."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,22 @@ from redescent.data.formats.base import Columns, Format, ReadRequest, TableInfo,
 from redescent.data.formats.csv_rows import Csv
 from redescent.data.sources import Location
 from redescent.errors import InputError
+
+# 2,366 may be either kind of number, but 0,366 and 2,36 can only have a decimal comma.
+THOUSANDS = r"^\s*[-+]?[1-9]\d{0,2}(,\d{3})+\s*%?\s*$"
+DECIMAL_COMMA = r"^\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*%?\s*$"
+
+
+def _commas_may_separate_thousands(table: Csv, first_cell: str) -> bool:
+    """Reads on only until some cell has a decimal comma, which is usually in the first rows."""
+    if not re.match(THOUSANDS, first_cell):
+        return False
+    for batch in table.batches():
+        for cells in batch.columns:
+            numbers = cells.filter(pc.match_substring_regex(cells, DECIMAL_COMMA))
+            if pc.match_substring_regex(numbers, THOUSANDS).false_count:
+                return False
+    return True
 
 
 def read_text_blocks(path: Location, request: ReadRequest) -> Iterator[Columns]:
@@ -29,6 +46,13 @@ def read_text_blocks(path: Location, request: ReadRequest) -> Iterator[Columns]:
                 if (row := pc.index(pc.match_substring(block[name], mark), True).as_py()) >= 0:
                     cell = block[name][row].as_py()[:60]
                     marks[mark] = f"{cell!r} in event {n_before + row + 1}, column {name!r}"
+                    if mark == "," and _commas_may_separate_thousands(table, cell):
+                        raise InputError(
+                            f"{request.setting}: '{path}' has {marks[mark]}. Its comma may be a "
+                            "decimal mark or a thousands separator, and no other cell shows "
+                            "which. Save the numbers with decimal points and no thousands "
+                            "separator."
+                        )
             block[name] = pc.replace_substring(block[name], ",", ".")
         if len(marks) > 1:
             raise InputError(
