@@ -43,13 +43,37 @@ def _parser() -> argparse.ArgumentParser:
     inspect = commands.add_parser("inspect", help="list a file's tables, columns and rows")
     inspect.add_argument("file", help="a ROOT, HDF5, Parquet or CSV file, or a root:// address")
 
-    descent = commands.add_parser("descent", help="test the curves of a CSV table for a peak")
-    descent.add_argument("table", type=Path, help="a CSV file with a row for each seed and x")
+    descent = commands.add_parser("descent", help="test the curves in training logs for a peak")
+    descent.add_argument(
+        "files", metavar="FILE", type=Path, nargs="+", help="one CSV file, or one for each seed"
+    )
     descent.add_argument("--x", default="width", help="the column along the curve (%(default)s)")
-    descent.add_argument("--y", default="test_loss", help="a loss or an error (%(default)s)")
-    descent.add_argument("--seed", default="seed", help="the column of the seeds (%(default)s)")
+    descent.add_argument(
+        "--y",
+        default="test_loss",
+        help='the metric (%(default)s), or a pattern such as "* - loss" for a column per run',
+    )
+    descent.add_argument("--seed", help="the column that tells runs apart (seed, if there is one)")
     descent.add_argument(
         "--by", metavar="COLUMN", action="extend", help="columns that tell curves apart", **many
+    )
+    descent.add_argument(
+        "--where",
+        metavar="CUT",
+        action="append",
+        default=[],
+        help='keep the rows that pass a cut, such as "epoch == 99"; may be repeated',
+    )
+    descent.add_argument(
+        "--higher-is-better",
+        action=argparse.BooleanOptionalAction,
+        help="test 1 - y, or 100 - y for percentages; by default if y is named like an accuracy",
+    )
+    descent.add_argument(
+        "--reference",
+        metavar="VALUE",
+        type=float,
+        help="test the distance from this best possible value, such as the exact energy",
     )
     descent.add_argument(
         "--minimum-effect",
@@ -64,6 +88,17 @@ def _parser() -> argparse.ArgumentParser:
         "folder", type=Path, help="the results of a finished suite, as results/demo"
     )
     return parser
+
+
+def _with_reference_joined(arguments: list[str]) -> list[str]:
+    """argparse would take the -2e1 of `--reference -2e1` for an option."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] == ["--reference"]:
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -87,10 +122,9 @@ def _run(options: argparse.Namespace) -> None:
 
             print_status(merged_config(options.configfile, options.config))
         case "descent":
-            from redescent.cli.verdicts import print_verdicts
+            from redescent.cli.descent.command import print_verdicts
 
-            columns = options.x, options.y, options.seed, options.by
-            print_verdicts(options.table, *columns, options.minimum_effect, options.format == "csv")
+            print_verdicts(options)
         case "inspect":
             from redescent.cli.contents import print_contents
 
@@ -104,7 +138,7 @@ def main(arguments: list[str] | None = None) -> None:
             from redescent.cli.launch import launch
 
             launch(arguments[1:])
-        _run(_parser().parse_args(arguments))
+        _run(_parser().parse_args(_with_reference_joined(arguments)))
         sys.stdout.flush()
     except InputError as error:
         sys.exit(f"Error: {error}")

@@ -1,4 +1,5 @@
 import io
+import re
 import subprocess
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from redescent.analysis.descent import verdict_on
 from redescent.cli.main import main
 
 CURVES = {"=peaked": [1, 3, 2, 1.5], "falling": [4, 3, 2, 1]}
@@ -59,7 +61,7 @@ def test_failed_runs_are_missing_and_counted(table, verdicts):
         ("1,0,1\n1,0,2", [], "2 rows have seed 0 and width 1. Name the columns"),
         ("1,0,1\n2,0,high", [], "row 2, column 'test_loss': 'high' is not a number"),
         ("1,0,1\n,0,1", [], "row 2 has no 'width'"),
-        ("1,0,-1", [], "negative values"),
+        ("1,0,-1", [], "negative values.* with --reference"),
         ("1,0,1", ["--y", "test_los"], "Did you mean 'test_loss'"),
         ("1,0,1", ["--by", "seed"], "different columns"),
         ("", [], "has no rows"),
@@ -69,6 +71,36 @@ def test_a_wrong_table_is_explained(rows, options, message):
     Path("t.csv").write_text(f"width,seed,test_loss\n{rows}\n")
     with pytest.raises(SystemExit, match=message):
         main(["descent", "t.csv", *options])
+
+
+def test_notes_and_reasons_stay_out_of_the_table(table, capsys, monkeypatch):
+    reason = "It rises [bold]clearly[/bold], and then falls. " * 3
+    monkeypatch.setattr(
+        "redescent.cli.descent.command.verdict_on",
+        lambda *arguments: verdict_on(*arguments) | {"reason": reason},
+    )
+    table.assign(val_acc=1 - table.test_loss / 10).to_csv("t.csv", index=False)
+    command = ["descent", "t.csv", "--y", "val_acc"]
+    main([*command, "--by", "model", "--format", "csv"])
+    out, err = capsys.readouterr()
+    assert list(pd.read_csv(io.StringIO(out)).reason) == [reason] * 2
+    assert "so 1 - val_acc is tested" in err
+
+    main([*command, "--by", "model"])
+    assert "\nmodel falling: It rises [bold]clearly" in capsys.readouterr().out
+    main([*command, "--where", "model == '=peaked'"])
+    out = capsys.readouterr().out
+    assert re.search(r"^peak at +16$", out, re.MULTILINE)
+    assert "\nIt rises [bold]clearly" in out
+    assert "so 1 - val_acc is tested" in out
+    assert max(map(len, out.splitlines())) <= 100
+
+
+@pytest.mark.parametrize("reference", ["-20", "-2e1", "-20."])
+def test_a_negative_reference_is_no_option(table, verdicts, reference):
+    table.assign(energy=table.test_loss - 20).to_csv("t.csv", index=False)
+    found = verdicts("--y", "energy", "--reference", reference)
+    np.testing.assert_allclose(found.height, verdicts().height)
 
 
 def test_a_reader_that_leaves_early_causes_no_traceback(table):

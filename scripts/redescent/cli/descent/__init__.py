@@ -1,0 +1,1 @@
+"""`redescent descent`: the test for a peak on anyone's training logs."""

@@ -1,0 +1,77 @@
+"""Prints the verdict on each curve, for a terminal or as CSV."""
+
+import argparse
+import csv
+import math
+import sys
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+
+from redescent.analysis.descent import verdict_on
+from redescent.cli.descent.curves import read_curves
+from redescent.cli.descent.query import Query
+from redescent.cli.printing import plain, show, show_table
+from redescent.errors import InputError
+
+# For each curve, its values of `--by` and its verdict.
+Verdicts = list[tuple[dict[str, str], dict[str, Any]]]
+
+
+def _text(value: object, digits: int) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return "" if math.isnan(value) else f"{value:.{15 if value.is_integer() else digits}g}"
+
+
+def _as_text(cell: str) -> str:
+    """Quotes a group's name that starts like a formula, which a spreadsheet would run."""
+    if cell.startswith(tuple("=+-@\t\r")) and math.isnan(pd.to_numeric(cell, errors="coerce")):
+        return f"'{cell}"
+    return cell
+
+
+def _print_csv(verdicts: Verdicts) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(_as_text(name) for part in verdicts[0] for name in part)
+    for row in verdicts:
+        writer.writerow(_as_text(_text(value, 12)) for part in row for value in part.values())
+
+
+def _print_table(verdicts: Verdicts) -> None:
+    by = [plain(name) for name in verdicts[0][0]]
+    columns = [name for name in verdicts[0][1] if name != "reason"]
+    rows = [[*key.values(), *(_text(found[c], 4) for c in columns)] for key, found in verdicts]
+    if len(rows) == 1:
+        # Side by side, the numbers of one curve would not fit a usual terminal.
+        headings = [*by, *(name.replace("_", " ") for name in columns)]
+        first, *others = zip(headings, rows[0], strict=True)
+        show_table([plain(cell) for cell in first], others)
+    else:
+        show_table([*by, *(name.replace("_", "\n") for name in columns)], rows, len(by) + 1)
+    show()
+    for key, found in verdicts:
+        if reason := found.get("reason"):
+            curve = ", ".join(f"{name} {value}" for name, value in key.items())
+            show(plain(f"{curve}: {reason}" if curve else reason))
+
+
+def print_verdicts(options: argparse.Namespace) -> None:
+    if not 0 < options.minimum_effect < math.inf:
+        raise InputError("--minimum-effect must be positive, as in 0.1 for 10%.")
+    query = Query(**{field.name: getattr(options, field.name) for field in fields(Query)})
+    notes: list[str] = []
+    curves = read_curves(query, notes)
+    verdicts = [(key, verdict_on(curve, options.minimum_effect)) for key, curve in curves]
+    if options.format == "csv":
+        _print_csv(verdicts)
+        sys.stderr.writelines(f"{plain(note)}\n" for note in notes)
+        return
+    _print_table(verdicts)
+    for note in notes:
+        show(plain(note))
+    show(
+        "A height is the ratio of a peak to its higher valley. "
+        f"A peak counts from a height of {1 + options.minimum_effect:g}."
+    )
