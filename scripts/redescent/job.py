@@ -45,8 +45,9 @@ def run(kind: str, spec: Path) -> None:
         case "report":
             from redescent.analysis.report import write_report
             from redescent.figures.registry import caption
+            from redescent.figures.verdict import verdict_svg
 
-            write_report(ReportSpec.read(spec), caption)
+            write_report(ReportSpec.read(spec), caption, verdict_svg)
         case "reference":
             from redescent.figures.draw import redraw_reference
 

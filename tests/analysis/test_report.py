@@ -13,6 +13,7 @@ from redescent.analysis.verdicts import judge_curves, verdict_table
 from redescent.errors import InputError
 from redescent.figures.draw import redraw_reference
 from redescent.figures.registry import caption
+from redescent.figures.verdict import verdict_svg
 from redescent.store import atomic
 
 MLP = {"task": "classification", "dataset": "simulated_events4", "n_train": 64, "seeds": 4}
@@ -40,7 +41,7 @@ def report(tabulate):
         plan = tabulate(study, **others)
         for figure in plan.figures.values():
             atomic.write(figure.files[1], "a picture")
-        write_report(plan.report, caption)
+        write_report(plan.report, caption, verdict_svg)
         return Page("results/demo/report.html")
 
     return write

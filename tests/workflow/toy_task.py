@@ -72,5 +72,6 @@ TASKS["toy"] = Task(
     time=STEP,
     is_judged_over_time=False,
     interpolation=None,
+    has_stalled=lambda run, first: False,
     figure_row=figure_row,
 )

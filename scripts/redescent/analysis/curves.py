@@ -1,6 +1,6 @@
 """Makes a curve of runs, with the one rule for failed runs that verdicts, claims and figures share.
 
-1. A run that diverged or collapsed has no value.
+1. A run that diverged, collapsed or stalled has no value.
 2. Where more than half of the runs have no value, the rest are only the lucky ones. That place is
    unknown, and the curve has a gap.
 3. The narrowest networks often fail, so a curve begins at its first known place. If that would
@@ -14,9 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from redescent.analysis.means import mean_logs
 from redescent.errors import InputError
 
-FAILURES = ("collapsed", "diverged")
+STALLED = "stalled"
+FAILURES = ("collapsed", "diverged", STALLED)
 # Below this an error is rounding, whose ratios mean nothing.
 FLOOR = 1e-12
 
@@ -31,16 +33,24 @@ class Curve:
     """One metric of all seeds along one axis. A place is a value of that axis, such as a width."""
 
     metric: str
+    # Whether it follows runs through their training. Only then is a row of values one run.
+    over_time: bool
     # (seeds, places), from where the curve begins, with NaN wherever there is no value.
     values: pd.DataFrame
     # The number of runs at each of those places.
     n_runs: "pd.Series[int]"
     # (seeds, unknown places): the values of the few runs that ended well there.
     survivors: pd.DataFrame
+    # (seeds, all places): the values of the runs that stalled.
+    stalled: pd.DataFrame
     # The number of runs without a value.
     n_failed: int
-    # That number, plus the seeds that were not run at a place.
+    # That number, plus the seeds that a place lacks beside the one with the most.
     n_missing: int
+
+    @property
+    def x(self) -> str:
+        return str(self.values.columns.name)
 
     @property
     def places(self) -> list[Any]:
@@ -53,6 +63,11 @@ class Curve:
     @property
     def has_gaps(self) -> bool:
         return bool(self.values.isna().all().any())
+
+    @property
+    def has_stalled(self) -> bool:
+        """Whether it has gaps, and stalled runs are their main cause."""
+        return self.has_gaps and 2 * self.stalled.count().sum() > self.n_failed
 
     @property
     def is_cut_short(self) -> bool:
@@ -69,6 +84,12 @@ class Curve:
         return self.values.clip(lower=FLOOR)
 
     @cached_property
+    def geometric_mean(self) -> "pd.Series[float]":
+        """At each place. It is what the test for a peak looks at."""
+        logs = np.log(self.floored.to_numpy())
+        return pd.Series(np.exp(mean_logs(logs, self.over_time)), self.values.columns)
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
         """The `median`, the `low`est and the `high`est value at each place."""
         values = self.values
@@ -78,12 +99,18 @@ class Curve:
 def curve_of(
     rows: pd.DataFrame, x: str, y: str, seed: str = "seed", over_time: bool = False
 ) -> Curve:
-    """`rows` has at most one row for each seed and place. With `over_time`, a seed is one run."""
-    row_index, seeds = pd.factorize(rows[seed], sort=True)
+    """With `over_time`, a `seed` is one run, with at most one row at each place.
+
+    Otherwise each row is a run of its own, and the seeds are not looked at.
+    """
     column_index, places = pd.factorize(rows[x], sort=True)
+    runs = rows[seed] if over_time else rows.groupby(column_index).cumcount()
+    row_index, seeds = pd.factorize(runs, sort=True)
     failed, given = has_failed(rows).to_numpy(), rows[y].to_numpy(float)
     values = np.full((len(seeds), len(places)), np.nan)
     values[row_index, column_index] = np.where(np.isfinite(given) & ~failed, given, np.nan)
+    stalled = np.full(values.shape, np.nan)
+    stalled[row_index, column_index] = np.where(rows.get("status") == STALLED, given, np.nan)
     was_run = np.zeros(values.shape, bool)
     was_run[row_index, column_index] = True
     if over_time:
@@ -96,9 +123,11 @@ def curve_of(
     start = first_known if 2 * first_known < len(places) else 0
     return Curve(
         metric=y,
+        over_time=over_time,
         values=pd.DataFrame(np.where(is_known, values, np.nan)[:, start:], seeds, places[start:]),
         n_runs=pd.Series(n_runs[start:], places[start:]),
         survivors=pd.DataFrame(values[:, ~is_known], seeds, places[~is_known]),
+        stalled=pd.DataFrame(stalled, seeds, places),
         n_failed=int((was_run & ~has_value).sum()),
         n_missing=int((~has_value).sum()),
     )

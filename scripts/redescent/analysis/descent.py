@@ -1,69 +1,66 @@
-"""The verdict on a curve, and on each curve of a table with a row per seed and place."""
+"""The verdict on one curve, with its numbers and its reason."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import pandas as pd
+from redescent.analysis.curves import Curve
+from redescent.analysis.peak import MIN_SEEDS, Candidate, Finding, Verdict, find_peak
+from redescent.analysis.reasons import Reason, reason_for
 
-from redescent.analysis.curves import Curve, curve_of
-from redescent.analysis.peak import Finding, Verdict, find_peak
-from redescent.config import MINIMUM_EFFECT
-from redescent.errors import InputError
-from redescent.tasks.registry import TASKS
-
-MAX_PLACES = 2000
 COLUMNS = (
     *("verdict", "valley_before", "peak_at", "valley_after", "height", "height_low"),
-    *("height_high", "p_value", "excluded_height", "seeds", "missing"),
+    *("height_high", "p_value", "excluded_height", "seeds", "missing", "reason"),
 )
 
 
-def peak_in(curve: Curve, minimum_effect: float) -> Finding:
-    """Where the end of a curve is unknown, a peak may be confirmed before it but not ruled out."""
-    found = find_peak(curve.floored.to_numpy(), minimum_effect, curve.n_runs.tolist())
-    if not curve.is_cut_short:
-        return found
-    verdict: Verdict = "peak" if found.verdict == "peak" else "inconclusive"
-    return replace(found, verdict=verdict, excluded_height=math.inf)
+@dataclass(frozen=True)
+class Judgement:
+    curve: Curve
+    minimum_effect: float
 
+    @cached_property
+    def finding(self) -> Finding | None:
+        """None if the curve has too few places with enough seeds."""
+        curve, values = self.curve, self.curve.floored
+        if curve.over_time:
+            # Runs may differ in length. The test ends where too few of them are left.
+            values = values.loc[
+                :, values.columns <= values.columns[curve.n_runs >= MIN_SEEDS].max()
+            ]
+        return find_peak(values.to_numpy(), self.minimum_effect, is_paired=curve.over_time)
 
-def verdict_on(curve: Curve, minimum_effect: float) -> dict[str, Any]:
-    found = peak_in(curve, minimum_effect)
-    places = [curve.places[i] for i in found.indices] if found.indices else [math.nan] * 3
-    heights = found.height, found.height_low, found.height_high
-    counts = len(curve.values), curve.n_missing
-    row = found.verdict, *places, *heights, found.p_value, found.excluded_height, *counts
-    return dict(zip(COLUMNS, row, strict=True))
+    @property
+    def verdict(self) -> Verdict:
+        return self.finding.verdict if self.finding else "inconclusive"
 
+    @property
+    def candidate(self) -> Candidate | None:
+        return self.finding.candidate if self.finding else None
 
-def _check(rows: pd.DataFrame, x: str, seed: str) -> None:
-    if not (twice := rows[rows.duplicated([seed, x])]).empty:
-        which, where = twice[seed].iloc[0], twice[x].iloc[0]
-        alike = rows[(rows[seed] == which) & (rows[x] == where)]
-        raise InputError(
-            f"{len(alike)} rows have {seed} {which} and {x} {where:g}. "
-            "Name the columns that tell them apart with --by."
-        )
-    if rows[x].nunique() > MAX_PLACES:
-        raise InputError(f"{x!r} has more than {MAX_PLACES:,} values. Keep fewer.")
+    @property
+    def excluded_height(self) -> float:
+        return self.finding.excluded_height if self.finding else math.inf
 
+    @cached_property
+    def reason(self) -> Reason:
+        return reason_for(self.curve, self.finding)
 
-def descent(
-    table: pd.DataFrame,
-    x: str,
-    y: str,
-    seed: str,
-    by: Sequence[str] = (),
-    minimum_effect: float = MINIMUM_EFFECT,
-) -> pd.DataFrame:
-    """A row with the verdict for each combination of the columns `by`."""
-    groups = table.groupby(list(by), sort=False, dropna=False) if by else [((), table)]
-    over_time = any(x == task.time.name for task in TASKS.values())
-    keys, findings = [], []
-    for key, rows in groups:
-        _check(rows, x, seed)
-        keys.append(dict(zip(by, key, strict=True)))
-        findings.append(verdict_on(curve_of(rows, x, y, seed, over_time), minimum_effect))
-    return pd.concat([pd.DataFrame(keys), pd.DataFrame(findings)], axis=1)
+    @property
+    def row(self) -> dict[str, Any]:
+        """The `COLUMNS` that verdicts.csv and `redescent descent` share."""
+        curve, numbers = self.curve, [math.nan] * 7
+        if self.finding:
+            best = self.finding.candidate
+            places = (curve.places[i] for i in best.indices)
+            numbers = [
+                *places,
+                best.height,
+                best.height_low,
+                best.height_high,
+                self.finding.p_value,
+            ]
+        counts = len(curve.values), curve.n_missing
+        row = self.verdict, *numbers, self.excluded_height, *counts, self.reason.sentence
+        return dict(zip(COLUMNS, row, strict=True))

@@ -1,115 +1,166 @@
 """A test for a peak in a curve that several seeds have measured. docs/statistics.md explains it."""
 
 import math
-import statistics
-from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
 
+from redescent.analysis.means import Floats, Means, means_of
+from redescent.analysis.valley_fit import p_values_of_no_peak
 from redescent.config import MINIMUM_EFFECT
 
-# Skewed noise more than doubles a t-test's false alarms, which must stay below 5%.
-PEAK_LEVEL = 0.01
+# These levels hold for normal noise and one look. They are far below 5%, so that the rates of
+# error stay below 5% with skewed noise too, for a user who looks at 5, 10 and 20 seeds.
+PEAK_LEVEL = 0.002
+BOUND_LEVEL, PAIRED_BOUND_LEVEL = 0.0004, 0.0007
 CONFIDENCE = 0.95
 MIN_SEEDS = MIN_PLACES = 3
-CHOOSING_SHARE = 0.3
+# The numbers of seeds that an inconclusive verdict may advise.
+LOOKS = (5, 10, 20, 40, 80, 160, 320)
+# The end of a curve is its last two strides. A stride is this share of its places, or one place.
+STRIDE = 1 / 8
+# A curve has levelled off if its last stride makes less than this share of the rise over both.
+LEVELLED_OFF = 0.2
 
-Floats = NDArray[np.float64]
-Verdict = Literal["peak", "no_peak", "inconclusive"]
+Verdict = Literal["peak", "no_peak", "rising", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A height is the ratio of a peak to the higher of its two valleys."""
+
+    # The columns of the valley before, the peak, and the valley after.
+    indices: tuple[int, int, int]
+    height: float
+    height_low: float
+    height_high: float
+
+
+def _sides(rises: Floats) -> tuple[Floats, Floats]:
+    """Splits (places, places) into the rises over earlier and over later places."""
+    is_earlier = np.tri(len(rises), k=-1, dtype=bool)
+    return np.where(is_earlier, rises, -np.inf), np.where(is_earlier.T, rises, -np.inf)
+
+
+def _log_heights(rises: Floats) -> Floats:
+    before, after = _sides(rises)
+    return np.asarray(np.minimum(before.max(axis=1), after.max(axis=1)))
+
+
+def _ratio(logarithm: float) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.exp(logarithm))
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A height is the ratio of a peak to the higher of its two valleys."""
+    """What the seeds say of a curve that has at least three places with enough of them."""
 
-    verdict: Verdict
-    excluded_height: float = math.inf
-    # The columns of the best candidate: the valley before, the peak, and the valley after.
-    indices: tuple[int, int, int] | None = None
-    height: float = math.nan
-    height_low: float = math.nan
-    height_high: float = math.nan
-    # The larger of the p-values for the rise and for the fall.
-    p_value: float = math.nan
+    means: Means
+    minimum_effect: float
+    # The columns of the whole curve that have enough seeds, and how many columns it has.
+    columns: tuple[int, ...]
+    n_places: int
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        if self._clear_candidate and all(p < PEAK_LEVEL for p in p_values_of_no_peak(self.means)):
+            return "peak"
+        if self._is_rising:
+            return "rising"
+        return "no_peak" if self.rules_out_a_peak else "inconclusive"
 
-def _means(values: Floats) -> Floats:
-    """From (seeds, places) to (places,), over the seeds that have a value. NaN if none has."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
+    @cached_property
+    def p_value(self) -> float:
+        """How often a curve without a peak would fit this badly, if the noise were normal."""
+        return max(p_values_of_no_peak(self.means))
 
+    @cached_property
+    def excluded_height(self) -> float:
+        """This bound need only hold at the true peak, so the many places need no correction."""
+        if len(self.columns) < self.n_places:
+            return math.inf
+        highest = self.means.rises + self._bounds
+        return _ratio(max(0, _log_heights(highest).max()))
 
-def paired(rises: Floats) -> tuple[Floats, Floats, Floats]:
-    """Paired t-tests on `rises`, which is (seeds, comparisons).
+    @property
+    def rules_out_a_peak(self) -> bool:
+        return self.excluded_height <= 1 + self.minimum_effect
 
-    For each comparison: the mean, the half width of its interval, and the p-value of no rise.
-    """
-    mean, freedom = _means(rises), np.isfinite(rises).sum(axis=0) - 1
-    with np.errstate(divide="ignore", invalid="ignore"):
-        error = np.sqrt(_means((rises - mean) ** 2) / freedom)
-        margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * error
-        p_value = stdtr(freedom, -mean / error)
-    return mean, np.where(freedom > 0, margin, np.inf), np.nan_to_num(p_value, nan=1)
+    @cached_property
+    def candidate(self) -> Candidate:
+        """The peak if one is confirmed, and else the highest that the means show, even below 1."""
+        confirmed = self._clear_candidate if self.verdict == "peak" else None
+        return confirmed or self._highest(self.means.rises)
 
+    @property
+    def final_rise(self) -> float:
+        """The ratio of the last place to the lowest."""
+        return _ratio(self.means.rises[-1].max())
 
-def n_choosing(n_runs: Collection[int]) -> int:
-    """How many seeds choose a candidate, given the number of runs at each place.
-
-    Seeds that pick a candidate would bias its test, so only the other seeds test it. Joined studies
-    may differ in their seeds, and the median place then counts.
-    """
-    return round(CHOOSING_SHARE * statistics.median_low(n_runs))
-
-
-def _candidate(curve: Floats) -> tuple[int, int, int] | None:
-    """The valley, peak and valley of greatest height, even a negative one. `curve`: (places,)."""
-    before = np.fmin.accumulate(curve)[:-2]
-    after = np.fmin.accumulate(curve[::-1])[::-1][2:]
-    heights = curve[1:-1] - np.maximum(before, after)
-    if np.isnan(heights).all():
+    @cached_property
+    def outlook(self) -> tuple[int, Verdict] | None:
+        """The number of seeds that would give a clear verdict, if the means stayed as they are."""
+        for n_seeds in (n for n in LOOKS if n > self.means.count.min()):
+            more = self.means.with_seeds(n_seeds)
+            expected = Finding(more, self.minimum_effect, self.columns, self.n_places)
+            if expected.verdict != "inconclusive":
+                return n_seeds, expected.verdict
         return None
-    peak = 1 + int(np.nanargmax(heights))
-    return int(np.nanargmin(curve[:peak])), peak, peak + 1 + int(np.nanargmin(curve[peak + 1 :]))
 
+    @cached_property
+    def _intervals(self) -> Floats:
+        return self.means.margins((1 - CONFIDENCE) / 2)
 
-def _upper_bound(logs: Floats) -> float:
-    """An upper confidence bound on the logarithm of the height of any peak.
+    @cached_property
+    def _bounds(self) -> Floats:
+        return self.means.margins(
+            BOUND_LEVEL if self.means.residuals is None else PAIRED_BOUND_LEVEL
+        )
 
-    `logs` is (seeds, places). The bound need only hold at the true peak, so it needs no correction
-    for the number of places.
-    """
-    bounds = []
-    for peak in range(1, logs.shape[1] - 1):
-        mean, margin, _ = paired(logs[:, [peak]] - logs)
-        rises = np.nan_to_num(mean) + margin
-        bounds.append(min(rises[:peak].max(), rises[peak + 1 :].max()))
-    return float(max(0, *bounds))
+    def _highest(self, rises: Floats) -> Candidate:
+        peak = int(_log_heights(rises).argmax())
+        before, after = (int(side[peak].argmax()) for side in _sides(rises))
+        both, margins = rises[peak, [before, after]], self._intervals[peak, [before, after]]
+        indices = self.columns[before], self.columns[peak], self.columns[after]
+        return Candidate(
+            indices, *(_ratio(v.min()) for v in (both, both - margins, both + margins))
+        )
+
+    @cached_property
+    def _clear_candidate(self) -> Candidate | None:
+        """The highest peak that is high enough, and whose interval is all above 1.
+
+        Without it a tiny but certain bump could confirm a high one that is mere noise.
+        """
+        rises = self.means.rises
+        is_clear = (rises > self._intervals) & (rises >= math.log1p(self.minimum_effect))
+        clear = np.where(is_clear, rises, -np.inf)
+        return self._highest(clear) if _log_heights(clear).max() > 0 else None
+
+    @property
+    def _is_rising(self) -> bool:
+        # A user who allows for high peaks must still learn that the curve is on its way up.
+        is_high = self.final_rise >= 1 + min(self.minimum_effect, MINIMUM_EFFECT)
+        if not is_high or self.columns[-1] < self.n_places - 1:
+            return False
+        stride = max(1, int(STRIDE * len(self.columns)))
+        earlier = [-1 - stride, -1 - 2 * stride]
+        rises, margins = self.means.rises[-1, earlier], self._bounds[-1, earlier]
+        return bool((rises > margins).any() and rises[0] > LEVELLED_OFF * rises[1])
 
 
 def find_peak(
-    values: Floats, minimum_effect: float = MINIMUM_EFFECT, n_runs: Collection[int] = ()
-) -> Finding:
-    """`values` is (seeds, places), and positive or NaN. By default all places have all seeds."""
-    n_seeds, n_places = values.shape
-    if n_seeds < MIN_SEEDS or n_places < MIN_PLACES:
-        return Finding("inconclusive")
-    logs, minimum_rise = np.log(values), math.log1p(minimum_effect)
-    bound = _upper_bound(logs)
-    verdict: Verdict = "no_peak" if bound <= minimum_rise else "inconclusive"
+    values: Floats, minimum_effect: float = MINIMUM_EFFECT, is_paired: bool = False
+) -> Finding | None:
+    """`values` is (seeds, places), and positive or NaN. None if too few places have enough seeds.
 
-    choosing, judging = np.split(logs, [n_choosing(n_runs or [n_seeds])])
-    can_be_judged = np.isfinite(judging).sum(axis=0) >= 2
-    if (indices := _candidate(np.where(can_be_judged, _means(choosing), np.nan))) is None:
-        return Finding(verdict, float(np.exp(bound)))
-    before, peak, after = indices
-    rises, margins, p_values = paired(judging[:, [peak]] - judging[:, [before, after]])
-    if p_values.max() < PEAK_LEVEL and rises.min() >= minimum_rise and verdict != "no_peak":
-        verdict = "peak"
-    with np.errstate(over="ignore"):
-        ratios = np.exp([bound, rises.min(), (rises - margins).min(), (rises + margins).min()])
-    excluded, height, low, high = ratios.tolist()
-    return Finding(verdict, excluded, indices, height, low, high, float(p_values.max()))
+    With `is_paired`, each row is one run. Otherwise the rows mean nothing.
+    """
+    columns = np.flatnonzero(np.isfinite(values).sum(axis=0) >= MIN_SEEDS)
+    if len(columns) < MIN_PLACES:
+        return None
+    means = means_of(np.log(values[:, columns]), is_paired)
+    return Finding(means, minimum_effect, tuple(columns.tolist()), values.shape[1])

@@ -1,11 +1,9 @@
 """A suite's verdicts and claims as tables, and the page that shows them with the figures."""
 
 import base64
-import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import pandas as pd
@@ -13,19 +11,18 @@ from markupsafe import Markup
 
 from redescent import __version__
 from redescent.analysis.claims.findings import findings
+from redescent.analysis.opening import opening_of
+from redescent.analysis.phrases import bound, number
 from redescent.analysis.suite import Suite, read_suite
 from redescent.analysis.tables import Tables, write_csv
 from redescent.analysis.verdicts import JudgedCurve, judge_curves, verdict_table
 from redescent.specs.products import CLAIMS_FILE, REPORT_FILE, VERDICTS_FILE, ReportSpec
 from redescent.store import atomic
 
-
-def _number(value: Any) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    if not math.isfinite(value):
-        return "–"
-    return f"{value:,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"
+# Draws a curve as SVG, given the other metrics of its runs. The figures' code lies above this one.
+Draw = Callable[[JudgedCurve, Sequence[JudgedCurve]], bytes]
+# More curves than this are only in the table.
+MAX_DRAWN = 30
 
 
 def _settings(tables: Tables) -> dict[str, str]:
@@ -52,7 +49,7 @@ def write_findings(suite: Suite, folder: Path) -> tuple[list[JudgedCurve], pd.Da
     return curves, claims
 
 
-def write_page(suite: Suite, captions: Mapping[str, str], folder: Path) -> None:
+def write_page(suite: Suite, captions: Mapping[str, str], draw: Draw, folder: Path) -> None:
     """`captions` names the figures to show, which must be in the folder's figures/."""
     curves, claims = write_findings(suite, folder)
     environment = jinja2.Environment(
@@ -62,17 +59,25 @@ def write_page(suite: Suite, captions: Mapping[str, str], folder: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "with_code": _with_code}
+    environment.filters |= {
+        "number": number,
+        "bound": bound,
+        "with_code": _with_code,
+        "base64": lambda content: base64.b64encode(content).decode(),
+    }
     # The documents' figures come first.
     names = sorted(captions, key=lambda name: name in suite.studies)
     pictures = {name: (folder / "figures" / f"{name}.png").read_bytes() for name in names}
     page = environment.get_template("report.html").render(
         suite=suite,
         version=__version__,
+        opening=opening_of(suite, curves),
         curves=curves,
+        draw=draw,
+        max_drawn=MAX_DRAWN,
         claims=claims.to_dict("records"),
         is_about_documents=any(study.standing.figure for study in suite.studies.values()),
-        figures=[(n, captions[n], base64.b64encode(png).decode()) for n, png in pictures.items()],
+        figures=[(n, captions[n], png) for n, png in pictures.items()],
         settings={name: _settings(study.tables) for name, study in suite.studies.items()},
     )
     atomic.write(folder / REPORT_FILE, page)
@@ -81,8 +86,7 @@ def write_page(suite: Suite, captions: Mapping[str, str], folder: Path) -> None:
     print(f"{folder / REPORT_FILE}: {counts or 'no verdict'}")
 
 
-def write_report(spec: ReportSpec, caption: Callable[[str], str]) -> None:
-    write_page(
-        read_suite(spec), {name: caption(name) for name in spec.figures}, spec.copy_path.parent
-    )
+def write_report(spec: ReportSpec, caption: Callable[[str], str], draw: Draw) -> None:
+    captions = {name: caption(name) for name in spec.figures}
+    write_page(read_suite(spec), captions, draw, spec.copy_path.parent)
     atomic.write(spec.copy_path, spec.text)

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import pandas as pd
 
+from redescent.analysis.curves import STALLED
 from redescent.specs.products import STUDY_FILE, TABLE_FILES, TableSpec
 from redescent.store import atomic
 from redescent.store.records import read_record
@@ -46,6 +47,22 @@ def _training_set(counts: Sequence[int], classes: Sequence[str]) -> dict[str, in
     }
 
 
+def _with_stalled_runs(tables: Tables) -> Tables:
+    """A record's status is only what training saw. The task's rule for stalls is applied here."""
+    runs, curves, task = tables.runs, tables.curves, tables.task
+    starts = {row["run"]: row for row in rows_of(curves[curves["step"] == 1])}
+    stalled = [
+        run["run"]
+        for run in rows_of(runs[runs["status"] == "ok"])
+        if task.has_stalled(run, starts.get(run["run"], {}))
+    ]
+    runs, curves = (
+        table.assign(status=table["status"].mask(table["run"].isin(stalled), STALLED))
+        for table in (runs, curves)
+    )
+    return Tables(tables.study, runs, curves)
+
+
 def aggregate(study: TableSpec) -> Tables:
     runs, curves = [], []
     for run_id in study.runs:
@@ -70,7 +87,8 @@ def aggregate(study: TableSpec) -> Tables:
         point = {key: settings.get(key) for key in ("width", *study.swept)}
         curves += [{"run": run_id, **point, **outcome, **row} for row in record.curves]
     mark = {"partial": True} if study.n_missing else {}
-    return Tables(study, *(pd.DataFrame(rows).assign(**mark) for rows in (runs, curves)))
+    tables = (pd.DataFrame(rows).assign(**mark) for rows in (runs, curves))
+    return _with_stalled_runs(Tables(study, *tables))
 
 
 def write_csv(table: pd.DataFrame, path: Path, digits: int | None = None) -> None:
@@ -104,4 +122,4 @@ def read_tables(folder: Path | str) -> Tables:
     options: dict[str, Any] = {"keep_default_na": False, "na_values": [""]}
     options["dtype"] = {"run": str, "dataset": str}
     runs, curves = (pd.read_csv(folder / name, **options) for name in TABLE_FILES)
-    return Tables(study, _with_all_columns(runs), curves)
+    return _with_stalled_runs(Tables(study, _with_all_columns(runs), curves))

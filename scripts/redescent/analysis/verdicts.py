@@ -1,16 +1,17 @@
 """The test for a peak on every curve of a suite."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from redescent.analysis import descent
-from redescent.analysis.curves import Curve, has_failed
-from redescent.analysis.descent import verdict_on
-from redescent.analysis.peak import MIN_PLACES, MIN_SEEDS
+from redescent.analysis.curves import has_failed
+from redescent.analysis.descent import Judgement
+from redescent.analysis.peak import MIN_PLACES
+from redescent.analysis.reasons import Reason
 from redescent.analysis.sweeps import Sweep, sweeps_of
 from redescent.analysis.tables import Tables
 from redescent.tasks.base import Quantity
@@ -28,41 +29,47 @@ class JudgedCurve:
     minimum_effect: float
 
     @cached_property
-    def curve(self) -> Curve:
-        return self.sweep.curve(self.y.name, self.x.name)
+    def judgement(self) -> Judgement:
+        return Judgement(self.sweep.curve(self.y.name, self.x.name), self.minimum_effect)
 
     @property
     def is_measured(self) -> bool:
         return self.y.is_measured(self.sweep.settings)
 
-    @property
-    def sparse_places(self) -> list[float]:
-        """The places with too few seeds for the test."""
-        return [place for place in self.curve.places if self.curve.n_runs[place] < MIN_SEEDS]
+    @cached_property
+    def interpolates(self) -> bool | None:
+        """None if the task cannot tell whether a training set is fitted."""
+        if not self.sweep.task.interpolation:
+            return None
+        return self.sweep.interpolation_threshold(self.x.name) is not None
 
-    @property
-    def is_spoilt_by_failures(self) -> bool:
-        """Whether failed runs are the likely reason that its verdict is inconclusive."""
-        curve = self.curve
-        lacks_values = curve.has_gaps or len(curve.places) < MIN_PLACES
-        many_failed = curve.n_failed > len(curve.values)
-        is_undecided = self.is_measured and self.row["verdict"] == "inconclusive"
-        return is_undecided and curve.n_failed > 0 and (lacks_values or many_failed)
+    @cached_property
+    def reason(self) -> Reason:
+        """That of the curve's values, with what its task knows besides."""
+        task, verdict, reason = self.sweep.task, self.judgement.verdict, self.judgement.reason
+        if self.y.requires and not self.is_measured:
+            return Reason(f"Measuring the {self.y.label} needs {self.y.requires.phrase}")
+        if reason.blames_failures and task.advice_on_failures:
+            return replace(reason, advice=task.advice_on_failures)
+        is_open = verdict == "no_peak" or reason.blames_scatter
+        if task.interpolation and not self.interpolates and is_open:
+            unfitted = "no network has fitted its training set, so a peak may lie beyond"
+            return Reason(f"{reason.observation}, and {unfitted}", task.interpolation.advice)
+        return reason
 
     @cached_property
     def row(self) -> dict[str, Any]:
         """Its row of verdicts.csv."""
-        sweep, interpolates = self.sweep, None
-        if sweep.task.interpolation:
-            interpolates = sweep.interpolation_threshold(self.x.name) is not None
+        sweep = self.sweep
         row = {
             "study": ", ".join(sweep.studies),
             "curve": sweep.name,
             "x": self.x.name,
             "y": self.y.name,
             "main": self.is_main,
-            "interpolates": interpolates,
-            **verdict_on(self.curve, self.minimum_effect),
+            "interpolates": self.interpolates,
+            **self.judgement.row,
+            "reason": self.reason.sentence,
         }
         return row if self.is_measured else row | {"missing": int(has_failed(sweep.runs).sum())}
 

@@ -81,6 +81,9 @@ def _parser() -> argparse.ArgumentParser:
         default=MINIMUM_EFFECT,
         help="the smallest rise above the valleys that counts as a peak (%(default)s)",
     )
+    descent.add_argument(
+        "--plot", metavar="FILE", type=Path, help="also draw the curves, as .png, .pdf or .svg"
+    )
     descent.add_argument("--format", choices=["table", "csv"], default="table")
 
     archive = commands.add_parser("archive", help="keep a suite's tables in results/reference/")

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from redescent.analysis.curves import has_failed
+from redescent.analysis.curves import STALLED, has_failed
 from redescent.analysis.sweeps import Sweep
 from redescent.figures.style import GREY
 from redescent.tasks.base import PARAMETERS
 
 # Errors reach the level of rounding, and even zero, which a logarithmic axis cannot show.
 LOWEST_SHOWN = 1e-15
+STALLED_STYLE: dict[str, Any] = {"marker": ">", "markersize": 4.5, "fillstyle": "none"}
 
 
 def _shown(axes: Axes, values: Any) -> Any:
@@ -36,7 +37,7 @@ def band(axes: Axes, summary: pd.DataFrame, **style: Any) -> None:
 
 
 def _failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> None:
-    """Collapsed runs at their values, diverged ones near the upper edge, and how many they are."""
+    """Diverged runs near the upper edge, other failed ones at their values, and their number."""
     style: dict[str, Any] = {"linestyle": "", "markersize": 4.5, "fillstyle": "none"}
     for (status, place), failed in runs[has_failed(runs)].groupby(["status", x]):
         count = f"{len(failed)}/{(runs[x] == place).sum()}"
@@ -46,7 +47,8 @@ def _failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> No
             # Upright, as these share one height and would run into each other.
             text |= {"xytext": (0, -4), "rotation": 90, "va": "top"}
         else:
-            marker, heights, transform = "x", _shown(axes, failed[y].to_numpy()), axes.transData
+            marker = STALLED_STYLE["marker"] if status == STALLED else "x"
+            heights, transform = _shown(axes, failed[y].to_numpy()), axes.transData
             text |= {"xytext": (0, 4)}
         axes.set_ymargin(max(axes.get_ymargin(), 0.28 if status == "diverged" else 0.14))
         axes.plot(

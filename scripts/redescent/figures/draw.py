@@ -18,6 +18,7 @@ from redescent.figures import style
 from redescent.figures.footer import add_footer, footer_text
 from redescent.figures.registry import FIGURES, caption, figure_members
 from redescent.figures.study import study_figure
+from redescent.figures.verdict import verdict_svg
 from redescent.specs.products import FIGURE_FORMATS, FigureSpec
 from redescent.store import atomic
 
@@ -70,4 +71,4 @@ def redraw_reference(root: Path) -> None:
         for name, members in figures.items():
             studies = [suite.studies[member].tables for member in members]
             _save(suite.name, name, studies, folder / "figures")
-        write_page(suite, {name: caption(name) for name in figures}, folder)
+        write_page(suite, {name: caption(name) for name in figures}, verdict_svg, folder)

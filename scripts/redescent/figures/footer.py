@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from redescent.analysis.curves import FAILURES
+from redescent.analysis.phrases import listed
 from redescent.analysis.tables import Tables, rows_of
 from redescent.figures.style import literal
 
@@ -27,7 +28,7 @@ def footer_text(suite: str, studies: Sequence[Tables]) -> str:
         sentences.append(f"Median and range of {count} seeds.")
     status = pd.concat(tables.runs for tables in studies).drop_duplicates("run")["status"]
     if failed := [f"{n} {kind}" for kind in FAILURES if (n := (status == kind).sum())]:
-        sentences.append(f"Of {len(status)} runs, {' and '.join(failed)} (not in the medians).")
+        sentences.append(f"Of {len(status)} runs, {listed(failed)} (not in the medians).")
     for tables in studies:
         notes = map(tables.task.footnote, rows_of(tables.runs))
         sentences += [note for note in dict.fromkeys(notes) if note and note not in sentences]

@@ -1,7 +1,7 @@
 """Ticks, titles and legends."""
 
 import string
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 
+from redescent.analysis.phrases import capitalised
 from redescent.analysis.sweeps import Sweep
-from redescent.figures.style import GREY, axis_label
+from redescent.figures.style import GREY
 from redescent.tasks.base import PARAMETERS, WIDTH, Quantity
 
 
@@ -22,27 +23,35 @@ def _count(n: float) -> str:
     return f"{n:.3g}"
 
 
-def setting_axis(
-    axes: Axes, sweep: Sweep, x: Quantity, parameters: bool = True, n_ticks: int = 8
-) -> None:
-    """Ticks at the values that were run. With `parameters`, a top axis counts those of a width."""
-    axes.set_xlabel(axis_label(x.label))
-    if not x.logarithmic:
-        return
-    places = sweep.places(x.name)
+def ticks_at(
+    axes: Axes, places: list[float], label: Callable[[float], str], n_ticks: int = 8
+) -> list[float]:
+    """Puts ticks at as many places as fit on a logarithmic axis, and returns those."""
     spacing = np.log(places[-1] / places[0]) / (n_ticks + 0.5)
     shown = places[-1:]
     for place in reversed(places[:-1]):
         if np.log(shown[0] / place) > spacing:
             shown.insert(0, place)
-    axes.set_xscale("log")
-    axes.set_xticks(shown, map(str if x == WIDTH else _count, shown))
+    axes.set_xticks(shown, map(label, shown))
     axes.xaxis.set_minor_locator(ticker.NullLocator())
+    return shown
+
+
+def setting_axis(
+    axes: Axes, sweep: Sweep, x: Quantity, parameters: bool = True, n_ticks: int = 8
+) -> None:
+    """Ticks at the values that were run. With `parameters`, a top axis counts those of a width."""
+    axes.set_xlabel(capitalised(x.label))
+    if not x.logarithmic:
+        return
+    places = sweep.places(x.name)
+    axes.set_xscale("log")
+    shown = ticks_at(axes, places, str if x == WIDTH else _count, n_ticks)
     if parameters and x == WIDTH and list(sweep.n_params) != places:
         top = axes.secondary_xaxis("top")
         top.set_xticks(shown, [_count(sweep.n_params[width]) for width in shown], fontsize=7)
         top.xaxis.set_minor_locator(ticker.NullLocator())
-        top.set_xlabel(axis_label(PARAMETERS.label), fontsize=7.5)
+        top.set_xlabel(capitalised(PARAMETERS.label), fontsize=7.5)
 
 
 def plain_ticks(axes: Axes) -> None:

@@ -11,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from redescent.analysis.curves import has_failed
+from redescent.analysis.phrases import capitalised
 from redescent.analysis.sweeps import Sweep
 from redescent.figures.bands import band, band_with_failures
 from redescent.figures.labelling import plain_ticks, setting_axis
-from redescent.figures.style import COLOURS, GREY, axis_label, describe
+from redescent.figures.style import COLOURS, GREY, describe
 from redescent.tasks.base import PARAMETERS, WIDTH, Quantity
 from redescent.tasks.panels import FinalPanel, Landmark
 
@@ -25,7 +26,7 @@ MAX_STRETCH = 1000
 
 
 def set_y_axis(axes: Axes, y: Quantity, label: str | None = None) -> None:
-    axes.set(yscale="log" if y.logarithmic else "linear", ylabel=axis_label(label or y.label))
+    axes.set(yscale="log" if y.logarithmic else "linear", ylabel=capitalised(label or y.label))
 
 
 def some_places(sweep: Sweep, x: str, n: int) -> list[float]:
@@ -77,7 +78,7 @@ def _landmarks_by_width(axes: Axes, sweep: Sweep, landmarks: Sequence[Landmark])
 
 def finish_by_parameters(axes: Axes, sweeps: Sequence[Sweep], panel: FinalPanel) -> None:
     """The axes and the landmarks of a panel, once the lines of all these sweeps are in it."""
-    axes.set(xscale="log", xlabel=axis_label(PARAMETERS.label))
+    axes.set(xscale="log", xlabel=capitalised(PARAMETERS.label))
     reach = LANDMARK_REACH * max(sweep.n_params.max() for sweep in sweeps)
     for mark in panel.landmarks:
         if mark.n_params < reach:
@@ -119,7 +120,7 @@ def draw_training(
     """The metric `y` over training from the time `start`, at each of these places along `x`."""
     time = sweep.task.time
     set_y_axis(axes, sweep.task.quantity(y))
-    axes.set(xscale="log" if time.logarithmic else "linear", xlabel=axis_label(time.label))
+    axes.set(xscale="log" if time.logarithmic else "linear", xlabel=capitalised(time.label))
     any_failed = False
     for part, colour, label in shades(sweep, x.name, places):
         band(axes, part.curve(y, time.name).summary.loc[start:], color=colour, label=label)

@@ -59,10 +59,6 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def axis_label(label: str) -> str:
-    return label[0].upper() + label[1:]
-
-
 def describe(task: Task[Any], settings: Row) -> str:
     """These settings as they read in a title or a legend."""
 

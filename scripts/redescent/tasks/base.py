@@ -55,7 +55,7 @@ class Quantity:
 WIDTH = Quantity("width", "width")
 PARAMETERS = Quantity("n_params", "parameters")
 STEP = Quantity("step", "step")
-LOWER_THE_RATE = "A lower `learning_rate` may mend that."
+LOWER_THE_RATE = "try a lower `learning_rate`"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Interpolation:
 
     # A training loss or error, which must fall below the limit in analysis/sweeps.py.
     metric: str
-    # What to tell a user whose networks never get there.
+    # What to tell a user whose networks never get there, as a clause.
     advice: str
     # A metric with the value that mere guessing gives. A fit must also be far below that.
     guessing: str | None = None
@@ -118,12 +118,18 @@ class Task(Generic[TaskSettings]):
     is_judged_over_time: bool
     # None if there is no scale on which a training loss is small.
     interpolation: Interpolation | None
+    # Whether a run learned next to nothing, by its training objective and never by a test loss. It
+    # takes the run's row of runs.csv, and its evaluation after the first step, which may be empty.
+    has_stalled: Callable[[Row, Row], bool]
     # The panels that show a sweep in the figure of a study, given the rows of its runs.
     figure_row: Callable[[Sequence[Row]], Sequence[Panel]]
 
     # The rest is optional.
-    # What to tell a user whose runs diverge or collapse.
+    # What to tell a user whose runs diverge or collapse, as a clause.
     advice_on_failures: str = ""
+    # Judged metrics that show what the first one becomes under some remedy. Each has the clause
+    # that advises this remedy where it lowers a peak. The first that does so is advised.
+    remedies: Mapping[str, str] = field(default_factory=dict)
     # Settings that change no final metric. Studies that differ in them still join into one curve.
     neutral_settings: tuple[str, ...] = ()
     # What tables show for the settings that a run's identity leaves unset.
@@ -137,7 +143,7 @@ class Task(Generic[TaskSettings]):
 
     def __post_init__(self) -> None:
         fitting = [rule.metric, rule.guessing] if (rule := self.interpolation) else []
-        for name in filter(None, [*self.judged, *fitting]):
+        for name in filter(None, [*self.judged, *self.remedies, *fitting]):
             self.quantity(name)
 
     @property

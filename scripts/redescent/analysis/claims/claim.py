@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from redescent.analysis.claims.evidence import Evidence, every, peaks_by_width
+from redescent.analysis.claims.evidence import Evidence, every, name_of
+from redescent.analysis.claims.peaks import peaks
 from redescent.analysis.sweeps import Sweep
 from redescent.tasks.base import Row
 
@@ -13,10 +14,11 @@ Test = Callable[[Sequence[Sweep], float], Evidence]
 
 @dataclass(frozen=True)
 class Selection:
-    """Some of the sweeps in the studies of a document's figure."""
+    """Some of the sweeps in the studies of the documents' figures."""
 
-    figure: str
-    has_settings: Callable[[Row], bool] = lambda settings: True
+    figures: tuple[str, ...]
+    # Takes the row of one of a sweep's runs.
+    includes: Callable[[Row], bool] = lambda run: True
     # Whether these sweeps together cover all that the claim speaks of.
     are_enough: Callable[[Sequence[Sweep]], bool] = lambda sweeps: True
 
@@ -29,8 +31,25 @@ class Claim:
     statement: str
     needs: Sequence[Selection]
     test: Test
+    # If it depends on the document's data or sizes, a miniature can support it but not refute it.
+    depends_on_size: bool = True
+    # What a reader must know of how it is tested, whatever the finding.
+    caveat: str = ""
+
+
+def on_each(test: Callable[[Sweep, float], Evidence]) -> Test:
+    return lambda sweeps, minimum_effect: every(test(sweep, minimum_effect) for sweep in sweeps)
 
 
 def all_peak(y: str) -> Test:
     """The test that this metric has a peak by width in every sweep."""
-    return lambda sweeps, minimum_effect: every(peaks_by_width(sweeps, y, minimum_effect))
+
+    def test(sweep: Sweep, minimum_effect: float) -> Evidence:
+        curve = sweep.curve(y)
+        evidence = peaks(name_of(sweep), curve, minimum_effect)
+        is_refuted = evidence.finding == "fails" and sweep.task.interpolation
+        if is_refuted and sweep.interpolation_threshold() not in curve.places[1:]:
+            return evidence.undecided("But its widths do not span the interpolation threshold.")
+        return evidence
+
+    return on_each(test)

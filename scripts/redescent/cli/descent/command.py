@@ -5,16 +5,18 @@ import csv
 import math
 import sys
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from redescent.analysis.descent import verdict_on
+from redescent.analysis.descent import Judgement
 from redescent.cli.descent.curves import read_curves
 from redescent.cli.descent.query import Query
 from redescent.cli.printing import plain, show, show_table
 from redescent.errors import InputError
 
+PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 # For each curve, its values of `--by` and its verdict.
 Verdicts = list[tuple[dict[str, str], dict[str, Any]]]
 
@@ -30,6 +32,10 @@ def _as_text(cell: str) -> str:
     if cell.startswith(tuple("=+-@\t\r")) and math.isnan(pd.to_numeric(cell, errors="coerce")):
         return f"'{cell}"
     return cell
+
+
+def _name(key: dict[str, str]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in key.items())
 
 
 def _print_csv(verdicts: Verdicts) -> None:
@@ -52,18 +58,33 @@ def _print_table(verdicts: Verdicts) -> None:
         show_table([*by, *(name.replace("_", "\n") for name in columns)], rows, len(by) + 1)
     show()
     for key, found in verdicts:
-        if reason := found.get("reason"):
-            curve = ", ".join(f"{name} {value}" for name, value in key.items())
-            show(plain(f"{curve}: {reason}" if curve else reason))
+        show(plain(f"{_name(key)}: {found['reason']}" if key else found["reason"]))
+
+
+def _plot(curves: list[tuple[str, Judgement]], path: Path) -> None:
+    # Importing Matplotlib takes longer than the test.
+    from redescent.figures.verdict import save_verdicts
+
+    try:
+        save_verdicts(curves, path)
+    except OSError as error:
+        raise InputError(f"--plot: '{path}' cannot be written ({error.strerror}).") from None
 
 
 def print_verdicts(options: argparse.Namespace) -> None:
     if not 0 < options.minimum_effect < math.inf:
         raise InputError("--minimum-effect must be positive, as in 0.1 for 10%.")
+    if options.plot and options.plot.suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(
+            f"--plot: end the name of the file with one of {', '.join(PLOT_SUFFIXES)}."
+        )
     query = Query(**{field.name: getattr(options, field.name) for field in fields(Query)})
     notes: list[str] = []
     curves = read_curves(query, notes)
-    verdicts = [(key, verdict_on(curve, options.minimum_effect)) for key, curve in curves]
+    judged = [(key, Judgement(curve, options.minimum_effect)) for key, curve in curves]
+    verdicts = [(key, judgement.row) for key, judgement in judged]
+    if options.plot:
+        _plot([(_name(key), judgement) for key, judgement in judged], options.plot)
     if options.format == "csv":
         _print_csv(verdicts)
         sys.stderr.writelines(f"{plain(note)}\n" for note in notes)

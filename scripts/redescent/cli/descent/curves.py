@@ -18,12 +18,8 @@ def _curve(rows: pd.DataFrame, metric: str, query: Query) -> Curve:
             f"{query.x!r} has more than {MAX_PLACES:,} values. Keep fewer with --where, "
             f"as in {f'`{query.x}` % 10 == 0'!r}."
         )
-    seeds, in_turn = rows.run, rows.groupby("x").cumcount()
-    # If each place has seeds of its own, none of them is missing at the other places.
-    if not query.over_time and seeds.nunique() > in_turn.max() + 1:
-        seeds = in_turn
     status = rows.failed.map({True: "diverged", False: "ok"})
-    table = pd.DataFrame({query.x: rows.x, metric: rows.y, "seed": seeds, "status": status})
+    table = pd.DataFrame({query.x: rows.x, metric: rows.y, "seed": rows.run, "status": status})
     return curve_of(table, query.x, metric, "seed", query.over_time)
 
 

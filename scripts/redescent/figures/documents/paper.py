@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from redescent.analysis.phrases import capitalised
 from redescent.analysis.sweeps import INTERPOLATION_LIMIT, Sweep, sweeps_of
 from redescent.analysis.tables import Tables
 from redescent.figures.bands import LOWEST_SHOWN
 from redescent.figures.labelling import legend, plain_ticks, setting_axis, title
 from redescent.figures.panels import draw_final, draw_training, some_places
-from redescent.figures.style import GREY, axis_label, describe, grid_of_axes, literal
+from redescent.figures.style import GREY, describe, grid_of_axes, literal
 from redescent.tasks.base import WIDTH, Row
 from redescent.tasks.hep import reporting
 from redescent.tasks.hep.classification import task as classification
@@ -69,7 +70,7 @@ def _heat_map(axes: Axes, sweep: Sweep, y: str) -> None:
         norm = LogNorm(low, max(high, 1.1 * low))
         mesh = axes.pcolormesh(x_edges, y_edges, loss, norm=norm, rasterized=True)
         extend = "both" if np.nanmin(loss) < low else "max"
-        label = axis_label(sweep.task.quantity(y).label)
+        label = capitalised(sweep.task.quantity(y).label)
         plain_ticks(axes.figure.colorbar(mesh, ax=axes, label=label, pad=0.02, extend=extend).ax)
     widths = sweep.places("width")
     fitted = [sweep.at("width", w).interpolation_threshold("epoch") or math.nan for w in widths]
@@ -78,7 +79,7 @@ def _heat_map(axes: Axes, sweep: Sweep, y: str) -> None:
     if np.isfinite(fitted).any():
         label = f"training loss falls below {INTERPOLATION_LIMIT}"
         axes.plot([], [], "o", color=GREY, fillstyle="none", markeredgewidth=0.5, label=label)
-    axes.set(yscale="log", ylabel=axis_label(EPOCH.label))
+    axes.set(yscale="log", ylabel=capitalised(EPOCH.label))
     setting_axis(axes, sweep, WIDTH)
 
 

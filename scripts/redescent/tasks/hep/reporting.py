@@ -1,5 +1,6 @@
 """What classification and regression share in their tables, verdicts and figures."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +27,16 @@ STOPPED_ON_VALIDATION = Line("early_stopped_test_loss", "blue", "stopped early o
 STOPPED_ON_TEST = Line("best_test_loss", "green", "stopped early on test data", style="--")
 
 WORDING: dict[str, Callable[[Any], str]] = {"n_train": "training set {:,.0f}".format}
-ADVICE_TO_INTERPOLATE = "Raise `epochs` or `width`, or lower `n_train`."
+ADVICE_TO_INTERPOLATE = "raise `epochs` or `width`, or lower `n_train`"
+STOP_EARLY = {"early_stopped_test_loss": "stop training early, at the lowest validation loss"}
+# Hard tasks leave little to gain, so even a small gain in the training loss counts as learning.
+LEAST_GAIN = 0.01
+
+
+def has_stalled(run: Row, first: Row, loss_of_guessing: float) -> bool:
+    """Whether the training loss ends hardly below where it began, or below that of guessing."""
+    start = min(first.get("train_loss", math.inf), loss_of_guessing)
+    return bool(run["train_loss"] > (1 - LEAST_GAIN) * start)
 
 
 def shortfall(run: Row) -> str | None:

@@ -14,6 +14,8 @@ TRAININGS = {
     "fresh_samples": "fresh samples",
     "vmc": "VMC",
 }
+# A run has stalled if it went less than this share of the way from its start to the exact state.
+LEAST_PROGRESS = 0.05
 EXACT_STATE = ComputedData("simulated data (an exact ground state)")
 
 

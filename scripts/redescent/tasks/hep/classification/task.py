@@ -1,5 +1,6 @@
 """The declaration of the task."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import model_validator
@@ -85,13 +86,18 @@ CLASSIFICATION = Task(
         Quantity("temperature", "temperature"),
         Quantity("guessing_error", "error rate of guessing", logarithmic=False),
     ),
-    judged=("test_loss", "early_stopped_test_loss", "test_error"),
+    judged=("test_loss", "early_stopped_test_loss", "scaled_test_loss", "test_error"),
     axes=reporting.AXES,
     time=reporting.EPOCH,
     is_judged_over_time=True,
     interpolation=Interpolation("train_error", reporting.ADVICE_TO_INTERPOLATE, "guessing_error"),
+    has_stalled=lambda run, first: reporting.has_stalled(run, first, math.log(run["n_classes"])),
     figure_row=lambda runs: [LOSS_PANEL, ERROR_PANEL, TrainingPanel("test_loss")],
     advice_on_failures=LOWER_THE_RATE,
+    remedies={
+        **reporting.STOP_EARLY,
+        "scaled_test_loss": "divide the logits by a temperature, fitted on validation data",
+    },
     implied_settings=lambda settings: {"label_noise": 0.0, "model": "mlp"},
     wording={
         **reporting.WORDING,

@@ -142,8 +142,11 @@ REGRESSION = Task(
     time=reporting.EPOCH,
     is_judged_over_time=True,
     interpolation=Interpolation("train_loss", reporting.ADVICE_TO_INTERPOLATE),
+    # The target is standardised, so guessing its mean has a loss of 1.
+    has_stalled=lambda run, first: reporting.has_stalled(run, first, 1),
     figure_row=_figure_row,
     advice_on_failures=LOWER_THE_RATE,
+    remedies=reporting.STOP_EARLY,
     implied_settings=_implied_settings,
     wording=reporting.WORDING,
     footnote=reporting.shortfall,

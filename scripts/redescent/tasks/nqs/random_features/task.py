@@ -62,6 +62,8 @@ RANDOM_FEATURES = Task(
     time=STEP,
     is_judged_over_time=False,
     interpolation=None,
+    # A least-norm fit is solved in one step.
+    has_stalled=lambda run, first: False,
     figure_row=_figure_row,
     named_values={"coupling": NAMED_COUPLINGS},
     wording=reporting.WORDING,

@@ -1,5 +1,6 @@
 """The declaration of the task."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -69,6 +70,13 @@ def _work(settings: Supervised, _: Data | None) -> Work:
     )
 
 
+def _has_stalled(run: Row, first: Row) -> bool:
+    # A fit to fresh samples stores no loss. The infidelity covers the same configurations.
+    objectives = {"vmc": "relative_error", "fresh_samples": "infidelity"}
+    objective = objectives.get(run["training"], "train_loss")
+    return bool(run[objective] > (1 - reporting.LEAST_PROGRESS) * first.get(objective, math.inf))
+
+
 def _has_published_settings(run: Row) -> bool:
     theirs = Supervised(width=1).model_dump(exclude={"width", "evaluations"})
     return all(run[key] == value for key, value in theirs.items())
@@ -101,6 +109,7 @@ SUPERVISED = Task(
     time=STEP,
     is_judged_over_time=False,
     interpolation=None,
+    has_stalled=_has_stalled,
     figure_row=lambda runs: [*final_panels(runs[0]), TrainingPanel("infidelity")],
     advice_on_failures=LOWER_THE_RATE,
     neutral_settings=("evaluations",),

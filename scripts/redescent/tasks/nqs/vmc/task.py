@@ -1,5 +1,6 @@
 """The declaration of the task."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -118,6 +119,18 @@ def _work(settings: Vmc, _: Data | None) -> Work:
     )
 
 
+def _has_stalled(run: Row, _: Row) -> bool:
+    """Every run starts near the uniform state, which has only magnetic energy."""
+    n_plaquettes, g = run["lattice"] ** 2, run["coupling"]
+    uniform = n_plaquettes / g**2
+    if _HAS_EXACT_ENERGY.is_met(run):
+        gap = uniform - run["exact_energy"]
+    else:
+        # With each plaquette taken alone, the gap comes out right to within 20%.
+        gap = n_plaquettes * (math.hypot(4 * g**2, 1 / g**2) - 4 * g**2)
+    return bool(uniform - run["energy"] < reporting.LEAST_PROGRESS * gap)
+
+
 def best_metrics(runs: Sequence[Row]) -> tuple[str, str]:
     """The best measures of the energy and of the state that all of these runs have."""
     return (
@@ -179,6 +192,7 @@ VMC = Task(
     time=STEP,
     is_judged_over_time=False,
     interpolation=None,
+    has_stalled=_has_stalled,
     figure_row=_figure_row,
     advice_on_failures=LOWER_THE_RATE,
     neutral_settings=("evaluations",),
