@@ -65,30 +65,41 @@ def shards():
     return write
 
 
-def made_up(run, status):
-    value = 1000 if status == "collapsed" else (1 + run.seed) / run.settings.width
+def made_up(run, status, value):
+    value = 1000 if status in ("collapsed", "stalled") else value
     measured = run.task.measured(run.settings.model_dump(), (m.name for m in run.task.metrics))
     row = dict.fromkeys(measured, None if status == "diverged" else value)
     row |= {"guessing_error": 0.5} if "guessing_error" in row else {}
+    if status == "ok" and "train_loss" in row:
+        row["train_loss"] = min(value, 0.5)
+    if status == "stalled" and "exact_energy" in row:
+        row["exact_energy"] = 1
     steps = evaluation_steps(9, getattr(run.settings, "evaluations", 1))
+    curves = [{**row, "step": step, **({"epoch": step} if run.data else {})} for step in steps]
+    if status == "ok" and len(steps) > 1:
+        curves[0] |= dict.fromkeys(measured, 2 * value)
     return Record(
         identity=run.identity,
-        status=status,
+        status="ok" if status == "stalled" else status,
         n_params=run.settings.width**2,
         train_counts={"vmc": [], "classification": [16, 16, 16, 9]}.get(run.settings.task, [64]),
         train_seconds=1,
         metrics=row,
-        curves=[{**row, "step": step, **({"epoch": step} if run.data else {})} for step in steps],
+        curves=curves,
         provenance={"finished": "2001-02-03T04:05:06", "commit": "abc123", "device": "cpu"},
     )
 
 
 @pytest.fixture
 def tabulate(bundled_config):
-    def plan_with_tables(study, status=lambda run: "ok", **others):
+    def falling(run):
+        return (1 + run.seed) / run.settings.width
+
+    def plan_with_tables(study, status=lambda run: "ok", value=falling, **others):
         plan = make_plan({**bundled_config, "suites": {"demo": {"s": study, **others}}})
         for run in (run for job in plan.jobs for run in job.runs):
-            atomic.write(store.record(run.id), made_up(run, status(run)).model_dump_json())
+            record = made_up(run, status(run), value(run))
+            atomic.write(store.record(run.id), record.model_dump_json())
         for table in plan.tables.values():
             write_tables(table)
         return plan

@@ -43,6 +43,16 @@ def test_a_curve_that_has_lost_its_first_half_has_a_gap_there():
     assert (curve.places, curve.has_gaps) == ([2, 4, 8, 16], True)
 
 
+def test_stalled_runs_have_no_value_but_are_kept_for_drawing():
+    table = runs([9, 8, 1], [7, 2, 3], [1, 1, 1])
+    table.loc[table.loss > 5, "status"] = "stalled"
+    curve = curve_of(table[table.width < 8], "width", "loss")
+    assert (curve.has_stalled, curve.values.count().tolist()) == (True, [0, 2])
+    assert sorted(curve.stalled.stack().dropna()) == [7, 8, 9]
+    # If only the narrowest network stalls, the curve begins after it.
+    assert not curve_of(table, "width", "loss").has_stalled
+
+
 def test_a_run_that_diverged_early_counts_as_failed_for_all_of_training():
     rows = [(f"run {seed}", seed, 1, "diverged" if seed else "ok", 1.0) for seed in range(3)]
     rows += [("run 0", 0, 2, "ok", 0.5)]

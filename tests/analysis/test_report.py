@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 from html.parser import HTMLParser
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 from redescent import bundle, store
 from redescent.analysis.claims.findings import findings
 from redescent.analysis.reference import archive, reference_suites
-from redescent.analysis.report import write_report
+from redescent.analysis.report import write_page, write_report
 from redescent.analysis.verdicts import judge_curves, verdict_table
 from redescent.errors import InputError
 from redescent.figures.draw import redraw_reference
@@ -37,8 +38,8 @@ class Page(HTMLParser):
 
 @pytest.fixture
 def report(tabulate):
-    def write(study, **others):
-        plan = tabulate(study, **others)
+    def write(study, value=lambda run: (1 + run.seed / 1000) / run.settings.width, **others):
+        plan = tabulate(study, value=value, **others)
         for figure in plan.figures.values():
             atomic.write(figure.files[1], "a picture")
         write_report(plan.report, caption, verdict_svg)
@@ -49,18 +50,57 @@ def report(tabulate):
 
 def test_the_page_answers_first_and_needs_nothing_else(report):
     page = report({**MLP, "width": [2, 8, 3200], "figure": "hep_fig3_early_stopping"})
-    parts = ["No. Between 2 and 3200", "The documents’ claims", "Figures", "Settings", "abc123"]
+    parts = ["No. In the study s, the test loss has no peak from width 2 to 3,200.", "How sure"]
+    parts += ["What next?", "The numbers", "The documents’ claims", "Figures", "Settings", "abc123"]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
-    assert page.addresses == ["data:image/png;base64,YSBwaWN0dXJl"] * 2
+    curve, *others = page.addresses
+    assert curve.startswith("data:image/svg+xml;base64,")
+    assert others == ["#claims", *["data:image/png;base64,YSBwaWN0dXJl"] * 2]
     assert "width 2, 8, 3200" in page.text
     assert "support no claim about ATLAS data" in page.text
 
 
-def test_the_answer_is_not_no_where_nothing_was_fitted(report):
-    assert "Not so far. No network has fitted" in report({**MLP, "width": [2, 8, 32]}).text
-    page = report({**MLP, "width": [3, 9, 27]}, status=lambda run: "diverged")
-    assert "Inconclusive. 12 values of the test loss by width are missing" in page.text
+def reference_page(*names):
+    (demo, _) = reference_suites(bundle.REFERENCE)
+    studies = {name: demo.studies[name] for name in names}
+    write_page(dataclasses.replace(demo, studies=studies), {}, verdict_svg, Path())
+    return Page("report.html")
+
+
+def test_the_opening_says_which_metrics_lack_the_peak_and_what_to_do():
+    opening = reference_page("mlp_shallow").text.partition("The numbers")[0]
+    for sentence in (
+        "Yes. In the study mlp_shallow, the test loss peaks at width 20",
+        "(95% interval: 1.97 to 2.16; 10 seeds; p < 0.0001)",
+        "The early-stopped test loss has no peak.",
+        "The temperature-scaled test loss has a lower peak",
+        "The test error rate has no confirmed peak, and none higher than 1.16.",
+        "Stop training early, at the lowest validation loss: at width 20 that lowers",
+    ):
+        assert sentence in opening
+
+
+def test_an_open_answer_says_how_many_seeds_it_needs():
+    page = reference_page("jet_pt")
+    assert "Inconclusive. In the study jet_pt, a peak in the test loss by width is" in page.text
+    assert "Set seeds: 10 and run again." in page.text
+
+
+def test_several_curves_are_summed_up_and_each_is_drawn():
+    page = reference_page("jet_pt", "mlp_shallow", "prior_natural")
+    assert "confirmed in 1 of the 3 curves of the suite demo, in mlp_shallow." in page.text
+    assert "The curve is still rising in 1 and the verdict is open in 1." in page.text
+    assert sum("svg" in address[:20] for address in page.addresses) == 4
+
+
+def test_the_answer_is_not_no_where_the_sweep_ends_too_soon(report):
+    page = report({**MLP, "width": [1, 2, 8, 32]})
+    assert "Not so far. In the study s, the test loss has no peak from width 1 to 32" in page.text
+    assert "Raise epochs or width" in page.text
+    page = report({**MLP, "width": [3, 9, 27]}, value=lambda run: run.settings.width / 100)
+    assert "Not so far. In the study s, the test loss is still rising at width 27." in page.text
+    assert "Extend the curve with wider networks" in page.text
 
 
 def test_good_runs_that_cannot_be_judged_are_not_called_failures(report):
@@ -68,36 +108,39 @@ def test_good_runs_that_cannot_be_judged_are_not_called_failures(report):
     page = report(large)
     assert "This cannot be tested." in page.text
     assert "known only up to lattice: 4 . 9 of 9 runs ended well" in page.text
-    assert "missing, as runs diverged" not in page.text
+    assert "runs failed" not in page.text
     verdicts = pd.read_csv("results/demo/verdicts.csv")
     assert verdicts[["verdict", "missing"]].to_numpy().tolist() == [["inconclusive", 0]]
     page = report(large, small={**large, "lattice": 2})
-    assert "For 1 of the curves the relative energy error cannot be measured" in page.text
+    assert "Measuring the relative energy error needs the exact ground state" in page.text
 
 
-def test_the_page_names_its_study_and_where_most_runs_failed(report):
+@pytest.mark.parametrize(
+    ("failure", "cause", "advice"),
+    [
+        (
+            "diverged",
+            "Most runs failed at width 8, so the curve is unknown",
+            "Try a lower learning",
+        ),
+        ("stalled", "Most runs stalled at width 8, and learned next to", "Train them for longer"),
+    ],
+)
+def test_the_advice_fits_the_failure(report, failure, cause, advice):
     def status(run):
-        return "diverged" if run.settings.width == 8 and run.seed else "ok"
+        return failure if run.settings.width == 8 and run.seed else "ok"
 
-    page = report({**MLP, "width": [2, 8, 32, 3200]}, status=status)
-    assert "Is there double descent in the study s ?" in page.text
-    assert "Inconclusive. 3 values of the test loss by width are missing" in page.text
-    assert "Most runs failed at width 8, so the curve is unknown there." in page.text
+    opening = report({**MLP, "width": [2, 8, 32, 3200]}, status=status).text.split("The numbers")[0]
+    assert ("Inconclusive." in opening, cause in opening, advice in opening) == (True, True, True)
+    page = report({**MLP, "width": [5, 6, 7], "depth": [1, 2]}, status=lambda run: failure)
+    assert "No peak is confirmed in any of the two curves of the study s." in page.text
+    assert "at every width" in page.text
+    assert "may lie beyond" not in page.text
 
 
-def test_the_advice_fits_the_cause(report):
-    def narrowest_fails(run):
-        return "collapsed" if run.settings.width == 1 else "ok"
-
-    assert (
-        "Raise epochs or width"
-        in report({**MLP, "width": [1, 2, 8, 32]}, status=narrowest_fails).text
-    )
+def test_a_width_with_too_few_seeds_is_named(report):
     page = report({**MLP, "width": [3, 9, 3200]}, trial={**MLP, "width": 6, "seeds": 1})
-    assert "The test needs three seeds, and there are fewer at width 6." in page.text
-    page = report({**MLP, "width": [5, 6, 7], "depth": [1, 2]}, status=lambda run: "diverged")
-    assert "For 2 of the curves, too many runs diverged or collapsed" in page.text
-    assert "beyond the sweep" not in page.text
+    assert "needs at least 3 seeds with a value, and has 1 at width 6." in page.text
 
 
 def test_users_words_stay_text(report, bundled_config):
@@ -107,7 +150,7 @@ def test_users_words_stay_text(report, bundled_config):
     assert f"9 {MARKUP}" in page.text
     assert f"Note {MARKUP}" in page.text
     assert "script" not in page.tags
-    assert len(page.addresses) == 1
+    assert [address[:11] for address in page.addresses] == ["data:image/"] * 2
     assert "claims" not in page.text.removesuffix("claims.csv, beside this page, hold its numbers.")
 
 
@@ -147,7 +190,7 @@ def test_the_committed_findings_are_those_of_the_committed_tables():
         assert list(kept.effect) == pytest.approx(list(computed.effect), rel=1e-5, nan_ok=True)
         kept = pd.read_csv(bundle.REFERENCE / suite.name / "verdicts.csv")
         computed = verdict_table(judge_curves([s.tables for s in suite.studies.values()], 0.1))
-        for column in ("study", "verdict", "missing"):
+        for column in ("study", "verdict", "missing", "reason"):
             assert list(kept[column]) == list(computed[column])
         commits = [c for study in suite.studies.values() for c in study.provenance["commit"]]
         assert not [commit for commit in commits if "dirty" in commit or commit == "unknown"]

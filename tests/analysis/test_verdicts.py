@@ -9,6 +9,7 @@ import pytest
 
 from redescent import bundle
 from redescent.analysis.claims.findings import findings
+from redescent.analysis.reference import reference_suites
 from redescent.analysis.suite import Study, Suite
 from redescent.analysis.tables import Tables, read_tables
 from redescent.analysis.verdicts import judge_curves, verdict_table
@@ -32,7 +33,6 @@ def part(tables, name, chosen):
 
 def with_diverged(tables, width, n_seeds):
     runs = tables.runs.copy()
-    # One seed is left to choose a peak, and the others to judge it.
     failed = (runs.width == width) & runs.seed.between(1, n_seeds)
     runs.loc[failed, ["status", "test_loss"]] = "diverged", np.nan
     return dataclasses.replace(tables, runs=runs)
@@ -44,7 +44,7 @@ def answers(*studies):
 
 def finding(*studies):
     """Of the claim that the test loss peaks by width."""
-    standing = Standing(place=0, figure="hep_fig1_jet_pt", scope="simulated")
+    standing = Standing(place=0, figure="hep_fig1_jet_pt", scope="paper")
     suite = Suite("demo", {t.study.name: Study(t, standing, {}) for t in studies}, 0.1)
     return findings(suite).set_index("id").finding["jet_model_wise"]
 
@@ -85,7 +85,7 @@ def test_the_widest_dense_networks_are_in_a_verdict():
     folder = bundle.REFERENCE / "paper" / "tables"
     studies = [read_tables(folder / name) for name in ("gauge_3x3_dense", "gauge_3x3_dense_wide")]
     curves = [c for c in judge_curves(studies, 0.1) if c.is_main]
-    joined = {c.row["curve"]: c.curve.places[-2:] for c in curves if "_wide" in c.row["study"]}
+    joined = {c.row["curve"]: c.judgement.curve.places[-2:] for c in curves if "_wide" in c.row["study"]}
     assert joined == {f"coupling critical, optimizer {o}": [512, 768] for o in ("sgd", "sr")}
     assert len(curves) == 6
 
@@ -108,6 +108,38 @@ def test_a_curve_whose_widest_network_failed_keeps_a_peak_but_rules_none_out(sha
     peaked = with_diverged(shallow, 128, 6)
     assert (answers(peaked).verdict.item(), finding(peaked)) == ("peak", "holds")
     falling = part(shallow, "falling", shallow.runs.width >= 20)
-    assert (answers(falling).verdict.item(), finding(falling)) == ("no_peak", "fails")
+    assert answers(falling).verdict.item() == "no_peak"
+    # All of these networks fit their training set, so the paper's peak would lie before them.
+    assert finding(falling) == "inconclusive"
     short = with_diverged(falling, 128, 6)
     assert (answers(short).verdict.item(), finding(short)) == ("inconclusive", "inconclusive")
+
+
+def test_a_sweep_that_ends_before_the_peak_is_rising(shallow):
+    narrow = part(shallow, "narrow", shallow.runs.width <= 12)
+    assert (answers(narrow).verdict.item(), finding(narrow)) == ("rising", "inconclusive")
+
+
+def renumbered(tables, rng):
+    """Each run gets a seed of its own. Only a run's own evaluations still belong together."""
+    seeds = pd.Series(rng.permutation(10**5)[: len(tables.runs)], tables.runs.run)
+    runs, curves = (t.assign(seed=t.run.map(seeds)) for t in (tables.runs, tables.curves))
+    return Tables(tables.study, runs.sort_values("seed", ignore_index=True), curves)
+
+
+@pytest.mark.parametrize("name", ["demo", "paper"])
+def test_shuffling_and_renumbering_the_seeds_changes_nothing_in_the_reference(name):
+    def results(suite):
+        verdicts = verdict_table(judge_curves([s.tables for s in suite.studies.values()], 0.1))
+        claims = findings(suite)[["id", "finding", "excluded_height"]]
+        return verdicts.sort_values(["study", "curve", "x", "y"], ignore_index=True), claims
+
+    (suite,) = (suite for suite in reference_suites(bundle.REFERENCE) if suite.name == name)
+    rng = np.random.default_rng(0)
+    studies = {
+        name: dataclasses.replace(study, tables=renumbered(study.tables, rng))
+        for name, study in suite.studies.items()
+    }
+    shuffled = results(dataclasses.replace(suite, studies=studies))
+    for found, expected in zip(shuffled, results(suite), strict=True):
+        pd.testing.assert_frame_equal(found, expected, check_exact=True)

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pypdf import PdfReader
 
-from redescent.analysis.claims import hep, nqs
+from redescent.analysis.claims.findings import DOCUMENTS
 from redescent.analysis.sweeps import sweeps_of
 from redescent.analysis.tables import read_tables
 from redescent.errors import InputError
@@ -42,6 +43,7 @@ def some_fail(run):
     [
         (some_fail, "Of 9 runs, 1 collapsed and 1 diverged"),
         (lambda run: "diverged", "Of 9 runs, 9 diverged"),
+        (lambda run: "stalled", "Of 9 runs, 9 stalled"),
     ],
 )
 def test_failed_runs_are_counted_on_every_figure(tabulate, figure, status, sentence):
@@ -58,6 +60,17 @@ def test_failed_runs_are_marked_and_not_averaged(tabulate):
         line.get_marker(): line.get_xydata().tolist() for line in others if len(line.get_xdata())
     }
     assert (marks["x"], marks["^"][0][0]) == ([[2, 1000]], 8)
+
+
+def test_stalled_runs_are_shown_as_such_and_make_no_line(tabulate):
+    tables = read_tables(tabulate(MLP, lambda run: "stalled").tables["s"].folder)
+    figure = study_figure([tables])
+    final, _, training, *_ = figure.axes
+    marks = [line.get_xydata().tolist() for line in final.lines if line.get_marker() == ">"]
+    assert [points for points in marks if points] == [[[width, 1000]] * 3 for width in (2, 8, 32)]
+    assert np.isnan(final.lines[0].get_ydata()).all()
+    assert "stalled runs" in [text.get_text() for text in figure.legends[0].texts]
+    assert training.get_ylim()[0] < 1000 < training.get_ylim()[1]
 
 
 def test_a_run_that_two_studies_share_is_counted_once(tabulate):
@@ -176,5 +189,6 @@ def test_the_rows_of_a_table_are_not_called_jets(tabulate, bundled_config, datas
 
 def test_every_document_figure_is_tested_here_and_claims_name_only_those():
     assert {name for name, figure in FIGURES.items() if figure.task} == {*STUDIES}
-    needed = {needs.figure for claim in (*hep.CLAIMS, *nqs.CLAIMS) for needs in claim.needs}
+    claims = [claim for claims in DOCUMENTS.values() for claim in claims]
+    needed = {figure for claim in claims for needs in claim.needs for figure in needs.figures}
     assert needed == {*STUDIES}

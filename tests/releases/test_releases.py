@@ -75,7 +75,10 @@ def test_a_stored_project_needs_no_training_and_gives_the_same_tables(plan):
         stored, made = read_tables(TABLES / name), aggregate(spec)
         assert stored.study.content == spec.content
         for file, table in (("runs.csv", made.runs), ("curves.csv", made.curves)):
-            assert table.to_csv(index=False) == (TABLES / name / file).read_text()
+            # 0.2.1 called stalled runs "ok". Its tables gain that status when they are read.
+            text = table.replace({"status": {"stalled": "ok"}}).to_csv(index=False)
+            assert text == (TABLES / name / file).read_text()
+        assert list(stored.runs.status) == list(made.runs.status)
 
 
 @pytest.mark.parametrize("study", STUDIES)

@@ -126,7 +126,7 @@ def test_a_task_keeps_the_contract(plan_of, study, monkeypatch):
     assert "Suite demo" in PdfReader(plan.figures["s"].files[0]).pages[0].extract_text()
     panels = study_figure([read_tables(plan.tables["s"].folder)]).axes
     assert len(panels) == len(task.figure_row([row]))
-    assert all(np.isfinite(axes.lines[0].get_ydata()).all() for axes in panels)
+    assert all(np.isfinite(axes.dataLim.intervaly).all() for axes in panels)
 
 
 def test_a_misspelt_metric_stops_its_run(plan_of, monkeypatch, capsys):

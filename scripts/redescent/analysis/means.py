@@ -26,16 +26,6 @@ class Means:
     residuals: Floats | None = None
 
     @cached_property
-    def cautious_variance(self) -> Floats:
-        """At least the average over the place and its neighbours.
-
-        A few seeds often miss a tail. Their mean is then off, and their scatter too small.
-        """
-        near = np.ones(3)
-        total, n = (np.convolve(v, near)[1:-1] for v in (self.variance, np.ones(len(self.mean))))
-        return np.maximum(self.variance, total / n)
-
-    @cached_property
     def rises(self) -> Floats:
         """(places, places): how far the place of the row stands above that of the column."""
         return np.subtract.outer(self.mean, self.mean)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from redescent.analysis.peak import MIN_PLACES
+from redescent.analysis.peak import MIN_PLACES, Verdict
 from redescent.analysis.phrases import bound, capitalised, counted, listed, number
 from redescent.analysis.suite import Suite
 from redescent.analysis.verdicts import JudgedCurve
@@ -168,12 +168,12 @@ def _of_several(suite: Suite, answers: Sequence[JudgedCurve], one: Opening) -> O
     else:
         answer = "Inconclusive" if counts["inconclusive"] else "Not so far"
         finding = f"No peak is confirmed in any of {curves}."
-    states = {
+    states: dict[Verdict, str] = {
         "no_peak": "a peak is ruled out in {}",
         "rising": "the curve is still rising in {}",
         "inconclusive": "the verdict is open in {}",
     }
-    tally = [text.format(n) for verdict, n in counts.items() if (text := states.get(verdict))]
+    tally = [text.format(n) for verdict, text in states.items() if (n := counts[verdict])]
     overview = [f"{capitalised(listed(tally))}."] if tally and len(counts) > 1 else []
     if n_unfitted:
         overview.append(f"In {n_unfitted} without a peak, no network has fitted its training set.")

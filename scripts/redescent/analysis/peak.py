@@ -21,7 +21,7 @@ MIN_SEEDS = MIN_PLACES = 3
 LOOKS = (5, 10, 20, 40, 80, 160, 320)
 # The end of a curve is its last two strides. A stride is this share of its places, or one place.
 STRIDE = 1 / 8
-# A curve has levelled off if its last stride makes less than this share of the rise over both.
+# A rise over both strides has levelled off if the last one makes less than this share of it.
 LEVELLED_OFF = 0.2
 
 Verdict = Literal["peak", "no_peak", "rising", "inconclusive"]
@@ -148,8 +148,11 @@ class Finding:
             return False
         stride = max(1, int(STRIDE * len(self.columns)))
         earlier = [-1 - stride, -1 - 2 * stride]
-        rises, margins = self.means.rises[-1, earlier], self._bounds[-1, earlier]
-        return bool((rises > margins).any() and rises[0] > LEVELLED_OFF * rises[1])
+        # Less evidence will do where the curve would otherwise be called `no_peak`.
+        margins = self._intervals if self.rules_out_a_peak else self._bounds
+        rises = self.means.rises[-1, earlier]
+        in_last, in_both = rises > margins[-1, earlier]
+        return bool(in_last or (in_both and rises[0] > LEVELLED_OFF * rises[1]))
 
 
 def find_peak(

@@ -15,6 +15,8 @@ from redescent.analysis.means import LEAST_VARIANCE, Floats, Means
 
 # With fewer runs, the correction for the smoothness of the noise scatters enough to fake peaks.
 RUNS_TO_CORRECT = 8
+# A wild neighbour raises a variance by at most this factor, so that it cannot hide a clear peak.
+MOST_CAUTION = 25
 
 
 class _Blocks:
@@ -63,6 +65,15 @@ def _correlated_noise(means: Means, blocks: _Blocks) -> tuple[float, float, floa
     return expected, freedom, freedom * (n_runs - 1)
 
 
+def _cautious(variance: Floats, weights: Floats) -> Floats:
+    """Raises each variance to the average over its place and the two next to it.
+
+    A few seeds often miss a tail. Their mean is then off, and their scatter too small.
+    """
+    total, n = (np.convolve(v, np.ones(3))[1:-1] for v in (variance, np.ones(len(variance))))
+    return np.asarray(np.clip(total / n, variance, MOST_CAUTION / weights))
+
+
 def p_values_of_no_peak(means: Means) -> Iterator[float]:
     """A p-value for each place at which the curve may turn, the likeliest first.
 
@@ -70,6 +81,7 @@ def p_values_of_no_peak(means: Means) -> Iterator[float]:
     """
     # A place whose seeds agree by luck must not rule the fit.
     weights = 1 / np.maximum(means.variance, np.median(means.variance))
+    cautious = _cautious(means.variance, weights)
     noise = _independent_noise if means.residuals is None else _correlated_noise
     for n_falling in 1 + np.argsort(np.minimum(means.mean[:-1], means.mean[1:]), kind="stable"):
         blocks = _Blocks(means.mean, weights, n_falling)
@@ -78,6 +90,6 @@ def p_values_of_no_peak(means: Means) -> Iterator[float]:
             continue
         expected, *freedoms = noise(means, blocks)
         leverage = weights * (1 - blocks.shares)
-        caution = leverage @ means.cautious_variance / (leverage @ means.variance)
+        caution = leverage @ cautious / (leverage @ means.variance)
         chi_squared = (blocks.misfit(means.mean) ** 2).sum()
         yield float(fdtrc(*freedoms, chi_squared / (caution * expected)))

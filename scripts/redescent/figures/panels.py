@@ -123,7 +123,12 @@ def draw_training(
     axes.set(xscale="log" if time.logarithmic else "linear", xlabel=capitalised(time.label))
     any_failed = False
     for part, colour, label in shades(sweep, x.name, places):
-        band(axes, part.curve(y, time.name).summary.loc[start:], color=colour, label=label)
+        curve = part.curve(y, time.name)
+        band(axes, curve.summary.loc[start:], color=colour, label=label)
+        if curve.has_stalled:
+            # With no median, the stalled runs are all that there is to see.
+            axes.update_datalim(curve.stalled.loc[:, start:].melt().dropna().to_numpy(float))
+            axes.autoscale_view()
         later = part.evaluations[part.evaluations[time.name] >= start]
         for _, run in later[has_failed(later)].groupby("run"):
             # As a bare artist, a failed run does not stretch the axes.
@@ -131,5 +136,5 @@ def draw_training(
             axes.add_artist(line)
             any_failed = True
     if any_failed:
-        axes.plot([], [], ":", color=GREY, linewidth=0.5, label="failed runs")
+        axes.plot([], [], ":", color=GREY, linewidth=0.5, label="failed or stalled runs")
     plain_ticks(axes)

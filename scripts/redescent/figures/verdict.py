@@ -28,7 +28,10 @@ FEW_PLACES = 20
 # Larger letters, as the panel is also shown on a phone; and the same bytes for the same curve.
 VERDICT_RC: dict[Any, Any] = {
     **RC,
-    **{"font.size": 9, "axes.labelsize": 10, "legend.fontsize": 8.5, "svg.hashsalt": ""},
+    "font.size": 9,
+    "axes.labelsize": 10,
+    "legend.fontsize": 8.5,
+    "svg.hashsalt": "",
 }
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pypdf import PdfReader
 
-from redescent.analysis.descent import verdict_on
 from redescent.cli.main import main
 
 CURVES = {"=peaked": [1, 3, 2, 1.5], "falling": [4, 3, 2, 1]}
@@ -73,27 +73,49 @@ def test_a_wrong_table_is_explained(rows, options, message):
         main(["descent", "t.csv", *options])
 
 
-def test_notes_and_reasons_stay_out_of_the_table(table, capsys, monkeypatch):
-    reason = "It rises [bold]clearly[/bold], and then falls. " * 3
-    monkeypatch.setattr(
-        "redescent.cli.descent.command.verdict_on",
-        lambda *arguments: verdict_on(*arguments) | {"reason": reason},
-    )
+def test_notes_and_reasons_stay_out_of_the_table(table, capsys):
     table.assign(val_acc=1 - table.test_loss / 10).to_csv("t.csv", index=False)
     command = ["descent", "t.csv", "--y", "val_acc"]
     main([*command, "--by", "model", "--format", "csv"])
     out, err = capsys.readouterr()
-    assert list(pd.read_csv(io.StringIO(out)).reason) == [reason] * 2
+    assert pd.read_csv(io.StringIO(out)).reason[0].startswith("The curve peaks at width 16, where")
     assert "so 1 - val_acc is tested" in err
 
     main([*command, "--by", "model"])
-    assert "\nmodel falling: It rises [bold]clearly" in capsys.readouterr().out
+    assert "\nmodel falling: From width 4 to 1,024, a peak" in capsys.readouterr().out
     main([*command, "--where", "model == '=peaked'"])
     out = capsys.readouterr().out
     assert re.search(r"^peak at +16$", out, re.MULTILINE)
-    assert "\nIt rises [bold]clearly" in out
+    assert "\nThe curve peaks at width 16" in out
     assert "so 1 - val_acc is tested" in out
     assert max(map(len, out.splitlines())) <= 100
+
+
+def test_seeds_need_not_be_shared_between_widths(table, verdicts):
+    table.to_csv("t.csv", index=False)
+    shared = verdicts()
+    table.assign(seed=table.index[::-1]).to_csv("t.csv", index=False)
+    pd.testing.assert_frame_equal(verdicts(), shared)
+
+
+def test_an_open_verdict_says_what_would_decide_it(table, verdicts):
+    table[table.seed < 2].to_csv("t.csv", index=False)
+    assert verdicts().reason["falling"].startswith("The test needs at least 3 seeds with a value")
+    table.assign(test_loss=1 / table.test_loss).to_csv("t.csv", index=False)
+    found = verdicts().loc["falling"]
+    assert (found.verdict, "with wider networks" in found.reason) == ("rising", True)
+
+
+def test_the_plot_marks_the_peak_and_keeps_users_words(table, verdicts):
+    table.replace("falling", r"$\frac{ 5$").to_csv("t.csv", index=False)
+    verdicts("--plot", "new folder/curves.pdf")
+    text = PdfReader("new folder/curves.pdf").pages[0].extract_text()
+    for words in ("model =peaked: peak", "peak at 16", r"model $\frac{ 5$: no peak"):
+        assert words in text
+    assert text.count("valley") == 2
+    for name, message in (("t.csv", "end the name"), ("t.csv/a.png", "cannot be written")):
+        with pytest.raises(SystemExit, match=message):
+            verdicts("--plot", name)
 
 
 @pytest.mark.parametrize("reference", ["-20", "-2e1", "-20."])

@@ -62,7 +62,9 @@ def check(found, values, n_failed=0):
     ],
 )
 def test_two_runs_at_two_widths_in_every_layout(texts, options):
-    check(curve(*texts, **options), [[1, 2], [3, 4]])
+    found = curve(*texts, **options)
+    assert np.sort(found.values, axis=0).tolist() == [[1, 2], [3, 4]]
+    assert found.n_missing == 0
 
 
 def test_lightning_logs_each_metric_in_rows_of_its_own():

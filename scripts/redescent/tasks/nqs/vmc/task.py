@@ -119,16 +119,17 @@ def _work(settings: Vmc, _: Data | None) -> Work:
     )
 
 
-def _has_stalled(run: Row, _: Row) -> bool:
+def _has_stalled(run: Row, first: Row) -> bool:
     """Every run starts near the uniform state, which has only magnetic energy."""
     n_plaquettes, g = run["lattice"] ** 2, run["coupling"]
     uniform = n_plaquettes / g**2
     if _HAS_EXACT_ENERGY.is_met(run):
-        gap = uniform - run["exact_energy"]
+        lowest = run["exact_energy"]
     else:
         # With each plaquette taken alone, the gap comes out right to within 20%.
-        gap = n_plaquettes * (math.hypot(4 * g**2, 1 / g**2) - 4 * g**2)
-    return bool(uniform - run["energy"] < reporting.LEAST_PROGRESS * gap)
+        lowest = uniform - n_plaquettes * (math.hypot(4 * g**2, 1 / g**2) - 4 * g**2)
+    start = min(uniform, first.get("energy", uniform))
+    return bool(start - run["energy"] < reporting.LEAST_PROGRESS * (start - lowest))
 
 
 def best_metrics(runs: Sequence[Row]) -> tuple[str, str]:
