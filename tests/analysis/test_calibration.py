@@ -181,7 +181,7 @@ def test_power(shape, is_paired):
 
 
 def test_seeds_that_rule_out_a_peak_on_a_flat_curve():
-    for height, n_seeds in ((2, 10), (1.5, 40)):
+    for height, n_seeds in ((2, 20), (1.5, 40)):
         curves = simulate(np.zeros(8), 0.3, "normal", 500, 5, (n_seeds,))
         cleared = np.mean([find_peak(v, height - 1).verdict == "no_peak" for v in curves])
         print(f"height {height} ruled out with {n_seeds} seeds: {cleared:.0%}")

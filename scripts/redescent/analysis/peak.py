@@ -14,6 +14,8 @@ from redescent.config import MINIMUM_EFFECT
 # These levels hold for normal noise and one look. They are far below 5%, so that the rates of
 # error stay below 5% with skewed noise too, for a user who looks at 5, 10 and 20 seeds.
 PEAK_LEVEL = 0.002
+# Fewer seeds than this often miss the tail of skewed noise, so their level for a peak is halved.
+FEW_SEEDS = 8
 BOUND_LEVEL, PAIRED_BOUND_LEVEL = 0.0004, 0.0007
 CONFIDENCE = 0.95
 MIN_SEEDS = MIN_PLACES = 3
@@ -66,11 +68,16 @@ class Finding:
 
     @cached_property
     def verdict(self) -> Verdict:
-        if self._clear_candidate and all(p < PEAK_LEVEL for p in p_values_of_no_peak(self.means)):
+        if self._clear_candidate and all(p < self.level for p in p_values_of_no_peak(self.means)):
             return "peak"
         if self._is_rising:
             return "rising"
         return "no_peak" if self.rules_out_a_peak else "inconclusive"
+
+    @property
+    def level(self) -> float:
+        """A peak needs a `p_value` below this."""
+        return PEAK_LEVEL / (2 if self.means.count.min() < FEW_SEEDS else 1)
 
     @cached_property
     def p_value(self) -> float:
@@ -82,7 +89,8 @@ class Finding:
         """This bound need only hold at the true peak, so the many places need no correction."""
         if len(self.columns) < self.n_places:
             return math.inf
-        highest = self.means.rises + self._bounds
+        level = BOUND_LEVEL if self.means.residuals is None else PAIRED_BOUND_LEVEL
+        highest = self.means.rises + self.means.margins(level)
         return _ratio(max(0, _log_heights(highest).max()))
 
     @property
@@ -114,12 +122,6 @@ class Finding:
     def _intervals(self) -> Floats:
         return self.means.margins((1 - CONFIDENCE) / 2)
 
-    @cached_property
-    def _bounds(self) -> Floats:
-        return self.means.margins(
-            BOUND_LEVEL if self.means.residuals is None else PAIRED_BOUND_LEVEL
-        )
-
     def _highest(self, rises: Floats) -> Candidate:
         peak = int(_log_heights(rises).argmax())
         before, after = (int(side[peak].argmax()) for side in _sides(rises))
@@ -149,7 +151,7 @@ class Finding:
         stride = max(1, int(STRIDE * len(self.columns)))
         earlier = [-1 - stride, -1 - 2 * stride]
         # Less evidence will do where the curve would otherwise be called `no_peak`.
-        margins = self._intervals if self.rules_out_a_peak else self._bounds
+        margins = self._intervals if self.rules_out_a_peak else self.means.margins(BOUND_LEVEL)
         rises = self.means.rises[-1, earlier]
         in_last, in_both = rises > margins[-1, earlier]
         return bool(in_last or (in_both and rises[0] > LEVELLED_OFF * rises[1]))

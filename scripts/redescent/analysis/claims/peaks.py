@@ -9,7 +9,6 @@ from redescent.analysis.claims.comparisons import lower_at
 from redescent.analysis.claims.evidence import Evidence, Finding, strength
 from redescent.analysis.curves import Curve
 from redescent.analysis.descent import Judgement
-from redescent.analysis.peak import PEAK_LEVEL
 from redescent.analysis.phrases import number
 from redescent.config import MINIMUM_EFFECT
 
@@ -27,7 +26,7 @@ def _as_evidence(name: str, judged: Judgement) -> Evidence:
     heights = best.height, best.height_low, best.height_high
     evidence = Evidence(finding, name, "height of the best candidate for a peak", *heights)
     if finding != "fails":
-        evidence = replace(evidence, strength=strength(PEAK_LEVEL, found.p_value))
+        evidence = replace(evidence, strength=strength(found.level, found.p_value))
     return evidence.noting(judged.reason.sentence)
 
 
