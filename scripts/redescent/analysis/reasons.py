@@ -85,11 +85,13 @@ def _too_few_seeds(curve: Curve) -> Reason:
 def _scatter(curve: Curve, found: Finding) -> Reason:
     best = found.candidate
     text = "The seeds scatter too much to confirm a peak or to rule one out"
+    where = f"of height {number(best.height)} at {curve.x} {number(curve.places[best.indices[1]])}"
+    allowed = bound(found.excluded_height)
     if best.height >= 1 + found.minimum_effect:
-        place = f"{curve.x} {number(curve.places[best.indices[1]])}"
-        text = f"A peak of height {number(best.height)} at {place} may be chance"
+        text = f"A peak {where} may be chance"
+    elif found.p_value < found.level:
+        text = f"A bump {where} is too low to count as a peak, but the seeds allow one of {allowed}"
     elif found.excluded_height < math.inf:
-        allowed = bound(found.excluded_height)
         text = f"The curve shows no peak, but the seeds still allow one of height {allowed}"
     if found.outlook is None:
         advice = f"not even {LOOKS[-1]} seeds would decide it at this minimum effect"
