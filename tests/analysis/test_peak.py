@@ -131,8 +131,36 @@ def test_runs_that_end_early_make_no_peak():
     values = np.geomspace(1, 30, 10)[:, None] * noisy([1, 1.5, 2, 2.5, 3, 3.5, 4])
     values[4:, 4:] = values[2:, 6:] = np.nan
     found = judged(values, "epoch")
-    assert (found.verdict, found.excluded_height) == ("rising", 1)
-    assert "still rising at epoch 32" in found.reason.sentence
+    assert (found.verdict, found.tested.places) == ("rising", found.curve.places[:4])
+    assert "still rising at epoch 8" in found.reason.sentence
+
+
+def test_runs_that_stop_because_they_overfit_leave_no_descent():
+    rise = np.linspace(1, 2, 12)
+    values = np.vstack([noisy(rise, n_seeds=8), noisy(np.ones(12), n_seeds=12, seed=1)])
+    values[:8, 6:] = np.nan
+    assert judged(values, "epoch").verdict == "no_peak"
+
+
+def test_no_peak_is_ruled_out_where_few_runs_are_left():
+    values = noisy(np.geomspace(4, 1, 16))
+    values[2:, 15:] = np.nan
+    assert judged(values, "epoch").verdict == "no_peak"
+    values[2:, 8:] = np.nan
+    assert "too few runs go on" in judged(values, "epoch").reason.sentence
+
+
+def test_the_reason_names_a_higher_place_that_is_less_certain():
+    values = noisy([1, 2, 3, 1.5, 1.2, 1])
+    values[0, 2] = 1e30
+    assert "its top may be at width" in judged(values, "width").reason.sentence
+    values[:, 2] = np.nan
+    assert "most runs have no value" in judged(values, "width").reason.sentence
+
+
+def test_a_perfect_score_counts_as_just_below_the_resolution():
+    values = np.array([[8, 4, 1], [7, 3, 0], [9, 5, 2]]) / 500
+    assert judged(values, "width").curve.floored.min().min() == 0.5 / 500
 
 
 @pytest.mark.parametrize(("top", "verdict"), [(1.5, "peak"), (0.9, "no_peak")])

@@ -85,7 +85,9 @@ def test_the_widest_dense_networks_are_in_a_verdict():
     folder = bundle.REFERENCE / "paper" / "tables"
     studies = [read_tables(folder / name) for name in ("gauge_3x3_dense", "gauge_3x3_dense_wide")]
     curves = [c for c in judge_curves(studies, 0.1) if c.is_main]
-    joined = {c.row["curve"]: c.judgement.curve.places[-2:] for c in curves if "_wide" in c.row["study"]}
+    joined = {
+        c.row["curve"]: c.judgement.curve.places[-2:] for c in curves if "_wide" in c.row["study"]
+    }
     assert joined == {f"coupling critical, optimizer {o}": [512, 768] for o in ("sgd", "sr")}
     assert len(curves) == 6
 

@@ -7,7 +7,7 @@
    drop half of its places or more, they stay as a gap.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,8 +37,8 @@ class Curve:
     over_time: bool
     # (seeds, places), from where the curve begins, with NaN wherever there is no value.
     values: pd.DataFrame
-    # The number of runs at each of those places.
-    n_runs: "pd.Series[int]"
+    # Of the same shape. Along training, whether that run had stopped before that place.
+    has_ended: pd.DataFrame
     # (seeds, unknown places): the values of the few runs that ended well there.
     survivors: pd.DataFrame
     # (seeds, all places): the values of the runs that stalled.
@@ -81,7 +81,22 @@ class Curve:
             raise InputError(
                 f"{self.metric!r} has negative values. Heights are ratios: give a loss or an error."
             )
-        return self.values.clip(lower=FLOOR)
+        # A zero, as for a perfect score on a finite test set, is just below what can be resolved.
+        least = self.values.where(self.values > 0).min().min()
+        return self.values.clip(lower=np.fmax(FLOOR, least / 2))
+
+    def while_most_runs_last(self) -> "Curve":
+        """Ends where half of the runs have. A run that ends before that keeps its last value.
+
+        Runs often stop because their loss rises, and leaving them out would look like a descent.
+        """
+        if not self.has_ended.any(axis=None):
+            return self
+        given, has_ended = self.values.to_numpy(), self.has_ended.to_numpy()
+        last = np.take_along_axis(given, (~has_ended).sum(axis=1, keepdims=True) - 1, axis=1)
+        values = self.values.mask(has_ended & np.isfinite(given).any(axis=0), last + 0 * has_ended)
+        kept = 2 * self.has_ended.sum() < len(values)
+        return replace(self, values=values.loc[:, kept], has_ended=self.has_ended.loc[:, kept])
 
     @cached_property
     def geometric_mean(self) -> "pd.Series[float]":
@@ -118,6 +133,7 @@ def curve_of(
         was_run[row_index[failed]] = True
 
     has_value, n_runs = np.isfinite(values), was_run.sum(axis=0)
+    has_ended = over_time & ~np.logical_or.accumulate(was_run[:, ::-1], axis=1)[:, ::-1]
     is_known = 2 * has_value.sum(axis=0) >= n_runs
     first_known, places = int(is_known.argmax()), pd.Index(places, name=x)
     start = first_known if 2 * first_known < len(places) else 0
@@ -125,7 +141,7 @@ def curve_of(
         metric=y,
         over_time=over_time,
         values=pd.DataFrame(np.where(is_known, values, np.nan)[:, start:], seeds, places[start:]),
-        n_runs=pd.Series(n_runs[start:], places[start:]),
+        has_ended=pd.DataFrame(has_ended[:, start:], seeds, places[start:]),
         survivors=pd.DataFrame(values[:, ~is_known], seeds, places[~is_known]),
         stalled=pd.DataFrame(stalled, seeds, places),
         n_failed=int((was_run & ~has_value).sum()),

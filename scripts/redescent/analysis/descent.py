@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from redescent.analysis.curves import Curve
-from redescent.analysis.peak import MIN_SEEDS, Candidate, Finding, Verdict, find_peak
+from redescent.analysis.peak import STRIDE, Candidate, Finding, Verdict, find_peak
 from redescent.analysis.reasons import Reason, reason_for
 
 COLUMNS = (
@@ -21,15 +21,16 @@ class Judgement:
     minimum_effect: float
 
     @cached_property
+    def tested(self) -> Curve:
+        return self.curve.while_most_runs_last()
+
+    @cached_property
     def finding(self) -> Finding | None:
         """None if the curve has too few places with enough seeds."""
-        curve, values = self.curve, self.curve.floored
-        if curve.over_time:
-            # Runs may differ in length. The test ends where too few of them are left.
-            values = values.loc[
-                :, values.columns <= values.columns[curve.n_runs >= MIN_SEEDS].max()
-            ]
-        return find_peak(values.to_numpy(), self.minimum_effect, is_paired=curve.over_time)
+        values, n_places = self.tested.floored.to_numpy(), len(self.curve.places)
+        # A peak may lie where too few runs are left, unless that is only the very end.
+        sees_all = values.shape[1] >= (1 - STRIDE) * n_places
+        return find_peak(values, self.minimum_effect, self.curve.over_time, sees_all)
 
     @property
     def verdict(self) -> Verdict:
@@ -45,7 +46,7 @@ class Judgement:
 
     @cached_property
     def reason(self) -> Reason:
-        return reason_for(self.curve, self.finding)
+        return reason_for(self.tested, self.finding)
 
     @property
     def row(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A test for a peak in a curve that several seeds have measured. docs/statistics.md explains it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -65,6 +65,9 @@ class Finding:
     # The columns of the whole curve that have enough seeds, and how many columns it has.
     columns: tuple[int, ...]
     n_places: int
+    # The number of seeds that were tried, and whether the columns reach the end of the curve.
+    n_seeds: int
+    sees_all: bool
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -87,7 +90,7 @@ class Finding:
     @cached_property
     def excluded_height(self) -> float:
         """This bound need only hold at the true peak, so the many places need no correction."""
-        if len(self.columns) < self.n_places:
+        if len(self.columns) < self.n_places or not self.sees_all:
             return math.inf
         level = BOUND_LEVEL if self.means.residuals is None else PAIRED_BOUND_LEVEL
         highest = self.means.rises + self.means.margins(level)
@@ -111,9 +114,8 @@ class Finding:
     @cached_property
     def outlook(self) -> tuple[int, Verdict] | None:
         """The number of seeds that would give a clear verdict, if the means stayed as they are."""
-        for n_seeds in (n for n in LOOKS if n > self.means.count.min()):
-            more = self.means.with_seeds(n_seeds)
-            expected = Finding(more, self.minimum_effect, self.columns, self.n_places)
+        for n_seeds in (n for n in LOOKS if n > self.n_seeds):
+            expected = replace(self, means=self.means.with_seeds(n_seeds))
             if expected.verdict != "inconclusive":
                 return n_seeds, expected.verdict
         return None
@@ -158,7 +160,10 @@ class Finding:
 
 
 def find_peak(
-    values: Floats, minimum_effect: float = MINIMUM_EFFECT, is_paired: bool = False
+    values: Floats,
+    minimum_effect: float = MINIMUM_EFFECT,
+    is_paired: bool = False,
+    sees_all: bool = True,
 ) -> Finding | None:
     """`values` is (seeds, places), and positive or NaN. None if too few places have enough seeds.
 
@@ -167,5 +172,5 @@ def find_peak(
     columns = np.flatnonzero(np.isfinite(values).sum(axis=0) >= MIN_SEEDS)
     if len(columns) < MIN_PLACES:
         return None
-    means = means_of(np.log(values[:, columns]), is_paired)
-    return Finding(means, minimum_effect, tuple(columns.tolist()), values.shape[1])
+    means, (n_seeds, n_places) = means_of(np.log(values[:, columns]), is_paired), values.shape
+    return Finding(means, minimum_effect, tuple(columns.tolist()), n_places, n_seeds, sees_all)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from redescent.analysis.curves import Curve
+from redescent.analysis.curves import FLOOR, Curve
 from redescent.analysis.peak import LOOKS, MIN_PLACES, MIN_SEEDS, Finding
 from redescent.analysis.phrases import bound, counted, listed, number, peak_above
 from redescent.config import MINIMUM_EFFECT
@@ -29,10 +29,17 @@ class Reason:
 def _peak(curve: Curve, found: Finding) -> Reason:
     best = found.candidate
     before, peak, after = (number(curve.places[i]) for i in best.indices)
-    return Reason(
+    text = (
         f"The curve peaks at {curve.x} {peak}, where it is {number(best.height)} times as high as "
         f"the higher of its valleys at {before} and {after}"
     )
+    between = curve.geometric_mean.iloc[best.indices[0] : best.indices[2]]
+    if between.isna().any():
+        gaps = listed(between.index[between.isna()])
+        text += f", but its top may be at {curve.x} {gaps}, where most runs have no value"
+    elif (top := between.idxmax()) != curve.places[best.indices[1]]:
+        text += f", but its top may be at {curve.x} {number(top)}, where the seeds scatter more"
+    return Reason(text)
 
 
 def _no_peak(curve: Curve, found: Finding) -> Reason:
@@ -92,7 +99,8 @@ def _scatter(curve: Curve, found: Finding) -> Reason:
     elif found.p_value < found.level:
         text = f"A bump {where} is too low to count as a peak, but the seeds allow one of {allowed}"
     elif found.excluded_height < math.inf:
-        text = f"The curve shows no peak, but the seeds still allow one of height {allowed}"
+        falls = " and falls to rounding" if curve.summary["median"].iloc[-1] < FLOOR else ""
+        text = f"The curve shows no peak{falls}, but the seeds still allow one of height {allowed}"
     if found.outlook is None:
         advice = f"not even {LOOKS[-1]} seeds would decide it at this minimum effect"
     else:
@@ -117,4 +125,10 @@ def reason_for(curve: Curve, found: Finding | None) -> Reason:
         return Reason(f"The curve has {has} of {curve.x}", f"the test needs at least {MIN_PLACES}")
     if found is None or len(found.columns) < found.n_places:
         return _too_few_seeds(curve)
+    if not found.sees_all:
+        last = f"{curve.x} {number(curve.places[-1])}"
+        return Reason(
+            f"No peak is confirmed up to {last}, and too few runs go on from there",
+            "train all runs equally long, or judge only that range",
+        )
     return _scatter(curve, found)

@@ -66,7 +66,7 @@ def _mark(axes: Axes, means: "pd.Series[float]", index: int, word: str, is_peak:
 
 
 def _marks(axes: Axes, judged: Judgement) -> None:
-    best, means = judged.candidate, judged.curve.geometric_mean
+    best, means = judged.candidate, judged.tested.geometric_mean
     if judged.finding and judged.verdict == "rising":
         _mark(axes, means, judged.finding.columns[-1], "still rising", is_peak=True)
     elif best and best.height >= 1 + judged.minimum_effect:
@@ -86,8 +86,8 @@ def _draw(axes: Axes, judged: Judgement, x: str, y: str, others: Mapping[str, Cu
     axes.margins(x=0.06, y=0.16)
     _runs(axes, curve)
     marker = "o" if len(places) <= FEW_PLACES else ""
-    if curve.geometric_mean.notna().any():
-        axes.plot(curve.geometric_mean, color=VERMILION, marker=marker, label="mean of the seeds")
+    if (means := judged.tested.geometric_mean).notna().any():
+        axes.plot(means, color=VERMILION, marker=marker, label="mean of the seeds")
     for (label, other), colour in zip(others.items(), (BLUE, COLOURS["orange"]), strict=False):
         axes.plot(other.geometric_mean, color=colour, linestyle="--", label=label)
     _marks(axes, judged)

@@ -247,3 +247,34 @@ def grid(name, first, second):
 def test_a_log_that_could_be_misread_is_refused(texts, options, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read(*texts, **options)
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad"),
+    [("diverged", "False", "True"), ("exit_code", "0:0", "137"), ("finished", "1.0", "0.0")],
+)
+def test_a_flag_marks_a_failed_run(column, good, bad):
+    text = f"seed,width,loss,{column} / 0,1,1,{good} / 0,2,9,{bad} / 1,1,3,{good} / 1,2,4,{good}"
+    check(curve(text), [[1, NAN], [3, 4]], n_failed=1)
+
+
+@pytest.mark.parametrize("crashed", ["epoch,loss", "epoch,train_loss / 0,5"])
+def test_a_run_that_crashed_before_its_first_value_is_left_out(crashed):
+    notes = []
+    found = curve(
+        crashed, "epoch,loss / 0,1 / 1,2", "epoch,loss / 0,3 / 1,4", x="epoch", notes=notes
+    )
+    check(found, [[1, 2], [3, 4]])
+    assert "version_0" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "y", "message"),
+    [
+        ("Wall time,width,Value / 1,1,0.5 / 2,2,0.7", "Value", "may be a score"),
+        ("width,acc / 1,0.5 / 2,-1", "acc", "placeholder"),
+    ],
+)
+def test_a_doubtful_metric_is_refused(text, y, message):
+    with pytest.raises(InputError, match=message):
+        curve(text, y=y)

@@ -91,7 +91,7 @@ def _tally(evidence: Evidence) -> str:
 def _in_words(evidence: Evidence) -> str:
     sentences = [_tally(evidence)] if evidence.parts else []
     if evidence.parts and (excluded := evidence.excluded_height or math.inf) < math.inf:
-        sentences.append(f"{capitalised(peak_above(excluded))} is ruled out on every curve.")
+        sentences.append(f"{capitalised(peak_above(excluded))} is ruled out on each of these.")
     if evidence.curve and not math.isnan(evidence.effect):
         sentences.append(f"The effect is measured on {evidence.curve}.")
     return " ".join(filter(None, [*sentences, evidence.remark]))

@@ -83,7 +83,14 @@ def _improves(sweep: Sweep) -> Evidence:
         lower_at(name_of(sweep), measure, curve, curve.places[-1], width) for width in curve.places
     )
     reversal = every([overall, *steps]).as_one()
-    return reversal if reversal.finding == "fails" else overall
+    if reversal.finding != "fails":
+        return overall
+    if overall.finding == "holds":
+        fall = number(1 / overall.effect)
+        return reversal.noting(
+            f"From the narrowest to the widest, the error still falls {fall}-fold."
+        )
+    return reversal
 
 
 def _never_peaks(sweep: Sweep) -> Evidence:

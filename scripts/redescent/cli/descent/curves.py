@@ -1,5 +1,7 @@
 """From the files of logs to their curves."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from redescent.analysis.curves import Curve, curve_of
@@ -23,12 +25,24 @@ def _curve(rows: pd.DataFrame, metric: str, query: Query) -> Curve:
     return curve_of(table, query.x, metric, "seed", query.over_time)
 
 
+def _doubts(curve: Curve) -> Iterator[str]:
+    values = curve.values
+    if curve.has_ended.any(axis=None):
+        yield "Runs that end early keep their last value, and the test ends where half have."
+    if (values == 0).any(axis=None):
+        yield "An error of 0 counts as half of the smallest other one on its curve."
+    if len(values) > 1 and (values.max() == values.min()).all():
+        yield "All seeds agree exactly. Unless that is expected, the seed was never applied."
+
+
 def read_curves(query: Query, notes: list[str]) -> list[tuple[dict[str, str], Curve]]:
     """Each curve with its values of `--by`. `notes` gains sentences on how the logs were read."""
     log = read_log(query, notes)
     rows = observations(log, query, notes)
     metric, errors = as_error(rows, log, query, notes)
-    return [
+    curves = [
         ({name: log.cells[name][part.index[0]] for name in query.by}, _curve(part, metric, query))
         for _, part in rows.assign(y=errors).groupby("curve")
     ]
+    notes += dict.fromkeys(note for _, curve in curves for note in _doubts(curve))
+    return curves

@@ -73,12 +73,29 @@ def _seed_column(query: Query, headers: Sequence[Sequence[str]]) -> str | None:
     return seeds.pop() if len(seeds) == 1 else None
 
 
+def _headers(query: Query, notes: list[str]) -> dict[Path, list[str]]:
+    """The columns of each file. A run that crashed before it first logged y is left out."""
+    headers = {}
+    paths = _distinct(query.files, notes)
+    for path in (path for path in paths if path.stat().st_size):
+        with reading(path, SETTING):
+            table = Csv.open(path, [query.x, query.y], SETTING)
+            if any(map(len, table.batches())):
+                headers[path] = table.names
+    if not headers:
+        raise InputError(f"{SETTING}: '{paths[0]}' has no rows.")
+    with_y = {path: header for path, header in headers.items() if query.y in header}
+    headers = with_y if 2 * len(with_y) > len(headers) else headers
+    notes += (
+        f"'{path}' is left out, as it has no {query.y!r}." for path in paths if path not in headers
+    )
+    return headers
+
+
 def _read_cells(path: Path, request: ReadRequest) -> pd.DataFrame:
     """The wanted columns as text, indexed by their row in the file."""
     with reading(path, SETTING):
         blocks = [pa.table(block) for block in read_text_blocks(path, request)]
-    if not sum(map(len, blocks)):
-        raise InputError(f"{SETTING}: '{path}' has no rows.")
     cells: pd.DataFrame = pa.concat_tables(blocks).to_pandas()
     return cells.set_axis(cells.index + 1)
 
@@ -100,10 +117,7 @@ def _passing(cells: pd.DataFrame, cut: grammar.Cut, path: Path) -> "pd.Series[fl
 
 def read_log(query: Query, notes: list[str]) -> Log:
     cuts = [_parse_cut(cut) for cut in query.where]
-    headers = {}
-    for path in _distinct(query.files, notes):
-        with reading(path, SETTING):
-            headers[path] = Csv.open(path, [query.x, query.y], SETTING).names
+    headers = _headers(query, notes)
     seed = _seed_column(query, list(headers.values()))
     asked = {
         query.x: "--x",

@@ -27,16 +27,18 @@ def _names_of(metric: str, rows: pd.DataFrame, log: Log) -> list[str]:
     return sorted({*tags} - {""}) or [metric]
 
 
-def _is_higher_better(metrics: list[str], query: Query) -> bool:
+def _is_higher_better(metrics: list[str], log: Log, query: Query) -> bool:
     if query.higher_is_better is not None:
         return query.higher_is_better
     if re.match(r"(1|100) *[-−]", query.y):
         return False
     if all(map(names.is_accuracy, metrics)):
         return True
-    if name := next((m for m in metrics if names.is_accuracy(m) or names.may_be_score(m)), None):
+    doubtful = [name for name in metrics if names.is_accuracy(name) or names.may_be_score(name)]
+    # TensorBoard calls every metric Value.
+    if doubtful or (metrics == ["Value"] and "Wall time" in log.cells):
         raise InputError(
-            f"--y: {name!r} may be a score, which is better when it is higher. "
+            f"--y: {(doubtful or metrics)[0]!r} may be a score, which is better when it is higher. "
             "Say so with --higher-is-better, or give --no-higher-is-better."
         )
     return False
@@ -45,6 +47,11 @@ def _is_higher_better(metrics: list[str], query: Query) -> bool:
 def _best_score(rows: pd.DataFrame, metric: str, is_accuracy: bool) -> float:
     """1 for fractions, and 100 for percentages. `rows` are those with a value."""
     highest, advice = rows.y.max(), "Give its best possible value with --reference."
+    if is_accuracy and rows.y.isin([-1, -100, -999]).any():
+        raise InputError(
+            f"--y: {metric!r} is {rows.y.min():g} in some rows, which looks like a placeholder. "
+            "Leave those cells empty, or give its best possible value with --reference."
+        )
     if rows.percent.any():
         return 100
     if rows.empty or 0 < highest <= 1 + ROUNDING:
@@ -99,7 +106,7 @@ def as_error(
         place = log.locate(valued[~valued.percent])
         raise InputError(f"--y: {place} has no % sign, but other rows have one. Use one unit.")
 
-    higher, best = _is_higher_better(metrics, query), query.reference
+    higher, best = _is_higher_better(metrics, log, query), query.reference
     if best is None and not higher:
         if (valued.y < 0).any():
             raise InputError(
@@ -108,6 +115,8 @@ def as_error(
             )
         if names.words(metric).endswith("energy"):
             notes.append(f"{label!r} is taken to be best at 0. If it is not, give --reference.")
+        elif query.higher_is_better is None and not all(map(names.is_error, metrics)):
+            notes.append(f"{label!r} is taken to be better when it is lower.")
         return label, rows.y
     if best is None:
         best = _best_score(valued, label, all(map(names.is_accuracy, metrics)))

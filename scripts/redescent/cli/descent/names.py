@@ -12,6 +12,10 @@ _RUN = (
     "( id| uuid| name| number| index| idx)?|id|uuid|name|number"
 )
 _STATUS = "((run|job|trial) )?(status|state)"
+_FAILURE_FLAG = (
+    "((is|has|did) )?(diverged?|failed|crashed|killed|oom|nan)|(exit|return) ?(code|status)"
+)
+_SUCCESS_FLAG = "((is|has|did) )?(finished|completed?|succeeded)"
 _SETTING = (
     "params .*|(.* )?(lr|learning rate|model|arch|architecture|network|optimizer|optimiser|dataset"
     "|split|phase|stage|width|depth|layers|batch size|dropout|weight decay|label noise|n train)"
@@ -21,14 +25,19 @@ _BOOKKEEPING = (
     "time|runtime|timestamp|datetime|date|created|updated|duration|elapsed|seconds|host|hostname"
     "|node|gpu|device|memory|user|notes?|comments?|tags|sweep|commit|source|unnamed|best|stopped"
 )
-_ERROR = "loss|err|error|mse|rmse|mae|nll|infidelity|gap|drop|std|var|variance|minus|neg|negative"
+_ERROR = (
+    "loss|err|error|mse|rmse|mae|nll|infidelity|gap|drop|std|var|(?<!explained )variance|minus|neg"
+    "|negative"
+)
 _ACCURACY = (
     r"acc|accuracy|accuracies|auc|auroc|aucroc|rocauc|auprc|aupr|f 1|top \d+|r 2|recall|fidelity"
-    "|(m )?io u|m?iou|dice|m ap|average precision|(val|valid|test|train|eval)acc"
+    r"|(m )?io u|m?iou|dice|m ap|average precision|(val|valid|test|train|eval)acc|accu|prec \d+"
+    r"|jaccard|exact match|success rate|pass \d+|roc|tpr|tnr|ndcg|mrr|explained variance"
 )
 _SCORE = (
     "score|reward|return|precision|efficiency|purity|rejection|significance|sensitivity|specificity"
-    "|overlap|likelihood|elbo|psnr|ssim|bleu|rouge|mcc|map|ap|correct|correlation"
+    "|overlap|likelihood|elbo|psnr|ssim|bleu|rouge|mcc|map|ap|correct|correlation|corr"
+    "|pearson|spearman|matthews|kappa|meteor|quality"
 )
 _FINISHED = (
     "ok|finished|completed?|done|success|successful|succeeded|converged|passed"
@@ -68,7 +77,7 @@ def identifies_runs(name: str) -> bool:
 
 
 def is_status(name: str) -> bool:
-    return _is(_STATUS, name)
+    return _is(f"{_STATUS}|{_FAILURE_FLAG}|{_SUCCESS_FLAG}", name)
 
 
 def is_setting(name: str) -> bool:
@@ -86,17 +95,24 @@ def is_accuracy(name: str) -> bool:
     return _has(_ACCURACY, name) and not _has(_ERROR, name)
 
 
+def is_error(name: str) -> bool:
+    return _has(_ERROR, name)
+
+
 def may_be_score(name: str) -> bool:
     """Whether a metric is often, but not always, better when it is higher."""
     return _has(_SCORE, name) and not _has(_ERROR, name)
 
 
-def outcome(state: str) -> Outcome:
+def outcome(state: str, column: str = "status") -> Outcome:
     """Slurm writes states such as `CANCELLED by 1234`, so one word shows a failure."""
     if not state:
         return "unstated"
     if _is(_FINISHED, state):
         return "finished"
+    if not _is(_STATUS, column):
+        is_set = not _is("false|no|0( 0)?", state)
+        return "failed" if is_set == _is(_FAILURE_FLAG, column) else "finished"
     if _is(_UNFINISHED, state):
         return "unfinished"
     return "failed" if _has(_FAILED, state) and not _has("no|not|without", state) else "unknown"

@@ -22,7 +22,7 @@ def _with_outcomes(rows: pd.DataFrame, log: Log, query: Query) -> pd.DataFrame:
     rows = rows.assign(finished=False, failed=False, unfinished=False)
     for name in filter(names.is_status, map(str, log.cells)):
         states = log.cells[name]
-        outcomes = states.map({state: names.outcome(state) for state in states.unique()})
+        outcomes = states.map({state: names.outcome(state, name) for state in states.unique()})
         for outcome in ("finished", "failed", "unfinished"):
             rows[outcome] |= outcomes == outcome
         # An unknown state matters where it sets some of a curve's values apart from the others.
