@@ -14,6 +14,10 @@ dependencies:
       - pandas==3.1.2
       - pyarrow==27.0.0
       - uproot==5.7.9
+      - awkward==2.16.0
+      - hdf5plugin==7.1.0
+      - charset-normalizer==3.5.3
+      - scikit-learn==1.9.1
       - xrootd==6.2.1
       - fsspec_xrootd==0.5.5
       - requests==2.34.2

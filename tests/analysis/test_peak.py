@@ -154,7 +154,7 @@ def test_the_reason_names_a_higher_place_that_is_less_certain():
     values = noisy([1, 2, 3, 1.5, 1.2, 1])
     values[0, 2] = 1e30
     assert "its top may be at width" in judged(values, "width").reason.sentence
-    values[:, 2] = np.nan
+    values[:, 2] = np.inf
     assert "most runs have no value" in judged(values, "width").reason.sentence
 
 
