@@ -107,12 +107,12 @@ HARDEST = {
     ],
     "no_peak": [
         ("broad", 3, "fivefold in the middle", "skewed up"),
-        ("one place", 4, "fivefold in the middle", "skewed up"),
+        ("one place", 3, "fivefold in the middle", "skewed up"),
         ("broad", 8, "fivefold at the start", "skewed down"),
     ],
     "rising": [
         ("flat", 3, "growing tenfold", "skewed down"),
-        ("flat", 4, "fivefold in the middle", "skewed up"),
+        ("flat", 3, "fivefold in the middle", "skewed up"),
     ],
 }
 BY_FORM = pytest.mark.parametrize("is_paired", [False, True], ids=["by width", "by epoch"])

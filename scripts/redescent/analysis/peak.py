@@ -17,6 +17,7 @@ PEAK_LEVEL = 0.002
 # Fewer seeds than this often miss the tail of skewed noise, so their level for a peak is halved.
 FEW_SEEDS = 8
 BOUND_LEVEL, PAIRED_BOUND_LEVEL = 0.0004, 0.0007
+RISING_LEVEL = 0.0002
 CONFIDENCE = 0.95
 MIN_SEEDS = MIN_PLACES = 3
 # The numbers of seeds that an inconclusive verdict may advise.
@@ -153,7 +154,7 @@ class Finding:
         stride = max(1, int(STRIDE * len(self.columns)))
         earlier = [-1 - stride, -1 - 2 * stride]
         # Less evidence will do where the curve would otherwise be called `no_peak`.
-        margins = self._intervals if self.rules_out_a_peak else self.means.margins(BOUND_LEVEL)
+        margins = self._intervals if self.rules_out_a_peak else self.means.margins(RISING_LEVEL)
         rises = self.means.rises[-1, earlier]
         in_last, in_both = rises > margins[-1, earlier]
         return bool(in_last or (in_both and rises[0] > LEVELLED_OFF * rises[1]))
