@@ -15,6 +15,7 @@ if (SCRIPTS := Path(workflow.basedir) / "scripts").is_dir():
 
 from redescent import bundle, store
 from redescent.figures.registry import caption
+from redescent.planning.memory import refuse_too_large
 from redescent.planning.plan import Plan, one_of, planned
 from redescent.planning.planner import prepare
 from redescent.store import atomic
@@ -30,8 +31,8 @@ if workflow.is_main_process:
 ON_SLURM = "slurm_profile" in workflow.resource_settings.overwrite_resource_scopes
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 # A cluster job parses this file again when it starts, and must not depend on the config of that day.
-CONFIG_FILES = workflow.config_settings.configfiles
-plan = prepare(config, CONFIG_FILES, ON_SLURM) if workflow.is_main_process else Plan()
+GIVEN = workflow.config_settings.overwrite_config, workflow.config_settings.configfiles
+plan = prepare(config, *GIVEN, ON_SLURM) if workflow.is_main_process else Plan()
 PYTHON = sys.executable
 # Snakemake clears PYTHONPATH when it activates an environment.
 TRAINING_PYTHON = (
@@ -50,6 +51,9 @@ wildcard_constraints:
 
 
 onstart:
+    if workflow.local_exec:
+        jobs = (job for job in workflow.dag.needrun_jobs() if job.name == "train_network")
+        refuse_too_large(plan, {job.wildcards.job for job in jobs})
     plan.remove_outdated()
 
 

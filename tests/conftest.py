@@ -8,6 +8,7 @@ from hypothesis import settings
 from redescent import store
 from redescent.analysis.tables import write_tables
 from redescent.data import datasets
+from redescent.data.checks import check
 from redescent.data.portal.access import Access
 from redescent.data.preparation import make_shard
 from redescent.data.sources import resolve
@@ -105,3 +106,20 @@ def tabulate(bundled_config):
         return plan
 
     return plan_with_tables
+
+
+@pytest.fixture
+def checked(bundled_config):
+    """Takes a data set through all that comes before training."""
+
+    def first_run(dataset, task="classification", **study):
+        study = {"task": task, "dataset": "d", "width": 2, "n_train": 64, "n_test": 400, **study}
+        plan = make_plan(
+            {**bundled_config, "datasets": {"d": dataset}, "suites": {"demo": {"s": study}}}
+        )
+        for spec in plan.shards.values():
+            make_shard(spec.source, spec.access)
+        check(plan.check.demands)
+        return plan.tables["s"].runs[0], plan.check.id
+
+    return first_run

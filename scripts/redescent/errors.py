@@ -2,7 +2,8 @@
 
 import difflib
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(Exception):
@@ -25,6 +26,17 @@ def explain(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "the disk or its quota is full. Make room; what is finished is kept."
     return str(error) if isinstance(error, InputError) else None
+
+
+@contextmanager
+def stopping_plainly() -> Iterator[None]:
+    """Ends the program with one plain message, if the error is one for the user."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        if message := explain(error):
+            raise SystemExit(f"Error: {message}") from None
+        raise
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

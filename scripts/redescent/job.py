@@ -5,11 +5,11 @@ import os
 import sys
 from pathlib import Path
 
-from redescent.errors import InputError, explain
-from redescent.specs.jobs import CheckSpec, PeekSpec, ShardSpec, TrainSpec
+from redescent.errors import stopping_plainly
+from redescent.specs.jobs import CheckSpec, CopiesSpec, PeekSpec, ShardSpec, TrainSpec
 from redescent.specs.products import FigureSpec, ReportSpec, TableSpec
 
-KINDS = ("peek", "shard", "check", "train", "table", "figure", "report", "reference")
+KINDS = ("peek", "shard", "copies", "check", "train", "table", "figure", "report", "reference")
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC")
 
 
@@ -26,6 +26,11 @@ def run(kind: str, spec: Path) -> None:
 
             shard = ShardSpec.read(spec)
             make_shard(shard.source, shard.access)
+        case "copies":
+            from redescent.data.preparation import search_for_copies
+
+            searched = CopiesSpec.read(spec)
+            search_for_copies(searched.sources, searched.access)
         case "check":
             from redescent.data.checks import check
 
@@ -63,12 +68,8 @@ def main() -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)))
     # The output goes through a pipe, where progress would wait in a buffer.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    try:
+    with stopping_plainly():
         run(options.kind, options.spec)
-    except (InputError, OSError) as error:
-        if message := explain(error):
-            sys.exit(f"Error: {message}")
-        raise
 
 
 if __name__ == "__main__":

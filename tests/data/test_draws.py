@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redescent.data import cells
+from redescent.data.copies import scrambled
 from redescent.data.demands import SampleRequest
 from redescent.data.samples import draw_events, draw_jets, draw_measurements
 from redescent.data.splits import Population, allot, populations
@@ -38,7 +39,9 @@ def split_rows(settings, classes, seed=0):
 )
 def test_no_group_falls_in_two_sets_however_classes_share_them(shapes, ceiling):
     groups = [np.random.default_rng(seed).integers(0, n, 120) for n, seed in shapes]
-    classes = [Population.of(Path(), None, np.arange(120), g, grouped=True) for g in groups]
+    classes = [
+        Population.of(Path(), None, np.arange(120), scrambled(g), grouped=True) for g in groups
+    ]
     settings = request(**SIZES, n_train_is_ceiling=ceiling)
     seen = [set(), set(), set()]
     for own, (population, sizes) in zip(groups, allot(settings, classes), strict=True):

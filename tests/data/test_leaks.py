@@ -1,19 +1,29 @@
 import re
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import chatterjeexi
 
-from redescent.data.checks import check
-from redescent.data.leaks import LIMIT, disagreement
-from redescent.data.preparation import make_shard
+from redescent import store
+from redescent.data.copies import copies_in
+from redescent.data.leaks import Sample, joint_leak, lone_leaks
+from redescent.data.sources import BUNDLED_FOLDER
 from redescent.errors import InputError
-from redescent.planning.planner import make_plan
 
 RNG = np.random.default_rng(0)
 LABELS, NOISE, OTHER = np.repeat([0, 1], 1000), *RNG.normal(size=(2, 2000))
-THREE = np.arange(2000) % 3
+THREE, COUNTS, BYSTANDERS = np.arange(2000) % 3, RNG.poisson(40, 2000), RNG.normal(size=(9, 2000))
+
+
+def sample(answer, *features, groups=None):
+    groups = np.arange(len(answer)) if groups is None else groups
+    return Sample(np.stack(features, axis=1).astype(np.float32), answer, groups)
+
+
+def passes(*arguments, **options):
+    tested = sample(*arguments, **options)
+    return not lone_leaks(tested) and not joint_leak(tested)
 
 
 @pytest.mark.parametrize(
@@ -25,61 +35,60 @@ THREE = np.arange(2000) % 3
         (np.where(LABELS, np.nan, NOISE), LABELS),
         (np.where(LABELS, 0.01, NOISE), LABELS),
         (np.where(THREE == 1, 9, NOISE), THREE),
-        (NOISE[:200], NOISE[:200]),
+        (NOISE[:300], NOISE[:300]),
         (NOISE, np.cos(3 * NOISE)),
         (np.exp(NOISE + 0.005 * OTHER), NOISE),
     ],
     ids=["copy", "serial", "ids", "absent", "weight", "one class", "target", "folded", "blurred"],
 )
-def test_a_leak_is_found(feature, answer):
-    assert disagreement(feature, answer) <= LIMIT
+def test_a_feature_that_leaks_alone_is_found(feature, answer):
+    assert lone_leaks(sample(answer, OTHER[: len(answer)], feature)) == [1]
 
 
 @pytest.mark.parametrize(
-    ("counts", "distance"),
+    ("features", "answer"),
     [
-        ((5, 5), 9),
-        ((30, 30), 9),
-        ((100, 100), 3),
-        ((2000, 2000), 4),
-        ((3, 2000), 9),
-        ((60, 2000), 4),
+        ([COUNTS, COUNTS + LABELS], LABELS),
+        ([COUNTS, COUNTS + THREE], THREE),
+        ([100 * NOISE, OTHER, LABELS - 100 * NOISE - OTHER], LABELS),
+        ([NOISE, OTHER], (NOISE > OTHER + 1).astype(int)),
+        ([np.exp(NOISE), np.exp(OTHER), COUNTS], (np.exp(NOISE + OTHER) > COUNTS / 40).astype(int)),
+        ([COUNTS, THREE], ((COUNTS > 38) & (THREE == 1)).astype(int)),
+        ([100 * NOISE, 100 * NOISE + OTHER], OTHER),
+        ([np.exp(NOISE), np.exp(NOISE - OTHER)], np.exp(OTHER)),
     ],
+    ids=["count", "three classes", "sum", "plane", "product", "box", "difference", "ratio"],
 )
-def test_strong_features_small_samples_and_rare_classes_raise_no_alarm(counts, distance):
+def test_features_that_leak_together_are_named(features, answer):
+    tested = sample(answer, *features, *BYSTANDERS)
+    assert (lone_leaks(tested), joint_leak(tested)) == ([], list(range(len(features))))
+
+
+@pytest.mark.parametrize("n_useful", [1, 2, 6])
+@pytest.mark.parametrize("n_each", [500, 4000])
+def test_classes_that_physics_separates_to_99_percent_pass(n_useful, n_each):
+    labels, rng = np.repeat([0, 1], n_each), np.random.default_rng(0)
+    for _ in range(3):
+        useful = rng.normal(4.65 / n_useful**0.5 * labels, size=(n_useful, len(labels)))
+        assert passes(labels, *useful, *rng.normal(size=(4, len(labels))))
+
+
+@pytest.mark.parametrize(
+    ("counts", "distance"), [((30, 30), 9), ((100, 100), 3), ((3, 2000), 9), ((60, 2000), 4)]
+)
+def test_small_samples_and_rare_classes_raise_no_alarm(counts, distance):
     labels, rng = np.repeat([0, 1], counts), np.random.default_rng(0)
-    assert min(disagreement(rng.normal(distance * labels), labels) for _ in range(50)) > LIMIT
+    assert all(passes(labels, rng.normal(distance * labels)) for _ in range(5))
 
 
 def test_other_honest_features_raise_no_alarm():
-    assert disagreement(np.ones(2000), LABELS) > 0.9
-    assert disagreement(np.where(LABELS * (NOISE > -1), np.nan, OTHER), LABELS) > LIMIT
-    assert disagreement(NOISE + 0.05 * OTHER, NOISE) > LIMIT
-    assert disagreement(NOISE, np.where(np.arange(2000) == 7, 1.0, 0)) > LIMIT
+    assert passes(LABELS, np.ones(2000), np.full(2000, np.nan))
+    assert passes(LABELS, np.where(LABELS * (NOISE > -1), np.nan, OTHER))
+    assert passes(NOISE, NOISE + 0.05 * OTHER, *BYSTANDERS)
+    assert passes(np.where(np.arange(2000) == 7, 1.0, 0), NOISE)
+    assert passes(LABELS[700:1300], *RNG.normal(size=(400, 600)))
     events = np.arange(2000) // 25
-    assert disagreement(NOISE[events], LABELS, events) > 0.5
-
-
-@pytest.mark.parametrize("answer", [LABELS, OTHER])
-def test_the_measure_is_chatterjees(answer):
-    feature = NOISE + 2 * answer
-    expected = 1 - chatterjeexi(feature, answer).statistic
-    assert disagreement(feature, answer) == pytest.approx(expected, abs=2e-3)
-
-
-@pytest.fixture
-def checked(bundled_config):
-    def first_run(dataset, task="classification", **study):
-        study = {"task": task, "dataset": "d", "width": 2, "n_train": 64, "n_test": 400, **study}
-        plan = make_plan(
-            {**bundled_config, "datasets": {"d": dataset}, "suites": {"demo": {"s": study}}}
-        )
-        for spec in plan.shards.values():
-            make_shard(spec.source, spec.access)
-        check(plan.check.demands)
-        return plan.tables["s"].runs[0], plan.check.id
-
-    return first_run
+    assert passes(LABELS, NOISE[events], groups=events)
 
 
 def test_the_simulation_passes_but_for_its_mcid(checked, bundled_config):
@@ -104,5 +113,30 @@ def test_a_target_leaks_and_groups_run_short(checked):
     dataset = {"kind": "events", "files": "a.csv", "target": "m", "features": ["a", "b"]}
     with pytest.raises(InputError, match="features: 'b' alone gives the target away"):
         checked(dataset, "regression")
-    with pytest.raises(InputError, match=re.escape("600 that share a `group` with held-out ones")):
+    with pytest.raises(
+        InputError, match=re.escape("that are copies of held-out ones or share their")
+    ):
         checked({**dataset, "features": "a", "group": "run"}, "regression")
+
+
+@pytest.mark.parametrize(
+    ("field", "message"),
+    [("share", "'pt', 'share' together give"), ("parent", "'parent' alone gives")],
+)
+def test_a_field_of_tracks_that_gives_the_jet_away(checked, field, message):
+    with h5py.File(BUNDLED_FOLDER / "jets.h5") as file:
+        jets, slots = file["jets"][:1500], file["tracks"][:1500]
+    pt, parent = slots["pt"].astype("f4"), jets["pt_btagJes"].astype("f4")[:, None]
+    columns = {"valid": slots["valid"], "pt": pt, "d0": slots["d0"]}
+    columns |= {"share": pt / parent, "parent": parent + 0 * pt}
+    with h5py.File("jets.h5", "w") as file:
+        file["jets"], file["tracks"] = jets, np.rec.fromarrays(columns.values(), names=[*columns])
+    dataset = {"kind": "jets", "files": "jets.h5", "features": ["d0", "pt", field]}
+    with pytest.raises(InputError, match=message):
+        checked(dataset, "regression", n_validation=100)
+    checked({**dataset, "allow_leaks": field}, "regression", n_validation=100)
+
+
+def test_the_bundled_jets_pass(checked, bundled_config):
+    checked(bundled_config["datasets"]["simulated_jets"], "regression")
+    assert copies_in([*store.SHARDS.glob("*.h5")]).count == 0

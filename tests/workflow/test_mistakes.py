@@ -1,4 +1,8 @@
+import re
+
 import pytest
+
+from redescent.machine import memory
 
 
 @pytest.mark.parametrize(
@@ -24,7 +28,7 @@ import pytest
             "study",
             {"n_train": 142},
             "my study.n_train: the class 'signal' of the data set 'sample' has 100 events, and 101 "
-            "are needed: 71 to train, 10 to validate and 20 to test. Lower `n_train`",
+            "are needed: 71 to train, 10 to validate and 20 to test. Add files, or set `n_train: 140`",
         ),
         ("study", {"n_test": 1}, "my study.n_test: the class 'background' would get none"),
     ],
@@ -48,3 +52,14 @@ def test_a_class_may_be_used_to_its_last_event(project):
     project.study["n_train"] = 140
     project.snakemake("tables")
     assert list(project.table().n_train) == [140]
+
+
+def test_a_network_too_large_for_this_machine_is_refused_before_any_job(project):
+    del project.config["suite"]
+    project.study["width"] = [2, 10**6]
+    assert project.jobs()["train_network"] == 2
+    widest = re.search(r"GB of memory.*up to ([\d,]+) would fit", project.error())[1]
+    # An MLP of three layers keeps five numbers of 4 bytes for each of its 2 width² weights.
+    assert 0.3 < 40 * int(widest.replace(",", "")) ** 2 / (1e6 * memory.host_mb()) < 1
+    assert not project.records()
+    project.snakemake("data")

@@ -35,6 +35,14 @@ def _settings(tables: Tables) -> dict[str, str]:
     }
 
 
+def _copies(suite: Suite) -> dict[str, int]:
+    """The repeated rows of each data set that has any."""
+    tables = (study.tables for study in suite.studies.values())
+    return {
+        str(t.study.dataset): int(t.runs["n_copies"].max()) for t in tables if "n_copies" in t.runs
+    }
+
+
 def _with_code(text: str) -> Markup:
     """Sets what stands between backticks as code. The rest stays text."""
     parts = enumerate(text.split("`"))
@@ -75,6 +83,7 @@ def write_page(suite: Suite, captions: Mapping[str, str], draw: Draw, folder: Pa
         curves=curves,
         draw=draw,
         max_drawn=MAX_DRAWN,
+        copies=_copies(suite),
         claims=claims.to_dict("records"),
         is_about_documents=any(study.standing.figure for study in suite.studies.values()),
         figures=[(n, captions[n], png) for n, png in pictures.items()],

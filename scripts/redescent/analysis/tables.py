@@ -78,6 +78,7 @@ def aggregate(study: TableSpec) -> Tables:
                 **{key: settings.get(key) for key in task.settings.model_fields},
                 **outcome,
                 **_training_set(record.train_counts, study.classes),
+                **({"n_copies": record.n_copies} if record.n_copies else {}),
                 "train_seconds": record.train_seconds,
                 "resumed_from_step": record.resumed_from_step,
                 # All metrics get a column, even those that these settings cannot measure.

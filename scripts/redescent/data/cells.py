@@ -77,10 +77,27 @@ def allows_empty(missing: Sequence[float]) -> bool:
     return any(map(math.isnan, missing))
 
 
-def numbers(column: pa.Array, missing: Sequence[float]) -> Doubles:
-    """The column with NaN for the `missing` values. All others must be finite as float32."""
+def is_listed(column: pa.Array, markers: Sequence[float | str]) -> NDArray[np.bool_]:
+    """Which cells are one of these words or numbers. NaN stands for an empty cell too."""
+
+    def is_one(text: str) -> bool:
+        with suppress(ValueError):
+            return str(float(text or "nan")) in map(str, markers)
+        return text in markers
+
+    coded = texts(column).dictionary_encode()
+    listed = np.flatnonzero([*map(is_one, coded.dictionary.to_pylist())])
+    return np.isin(coded.indices, listed)
+
+
+def numbers(column: pa.Array, missing: Sequence[float], words: Sequence[str] = ()) -> Doubles:
+    """NaN stands for the `missing` values and `words`. All others must be finite as float32."""
+    is_word = np.zeros(len(column), bool)
+    if words and is_text(column):
+        is_word = np.asarray(pc.is_in(column, pa.array(words, column.type)))
+        column = pc.if_else(is_word, None, column)
     values = doubles(column)
-    rounded, marked = singles(values), is_marker(values, missing)
+    rounded, marked = singles(values), is_marker(values, missing) | is_word
     bad = ~marked & (np.isinf(rounded) if allows_empty(missing) else ~np.isfinite(rounded))
     if bad.any():
         row = int(bad.argmax())

@@ -22,7 +22,27 @@ def _is_a_cut(cut: str) -> str:
     return cut
 
 
+def _marker(value: Any) -> float | str:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        raise ValueError(f"should hold numbers or text, not {value!r}")
+    try:
+        return float(value)
+    except ValueError:
+        return str(value)
+
+
+def _markers(entry: Any) -> Any:
+    if isinstance(entry, dict):
+        return {str(name): [*map(_marker, as_list(given))] for name, given in entry.items()}
+    if isinstance(marker := _marker(entry), str):
+        raise ValueError(f"{marker!r} is no number; text needs its column, as in {{kind: NA}}")
+    return marker
+
+
 Column = Annotated[str, Field(min_length=1)]
+Markers = tuple[float | str, ...]
+# A marker of missing values for all columns, or those of some columns.
+Missing = Annotated[float | dict[str, Markers], BeforeValidator(_markers)]
 
 
 class EventSelection(Strict):
@@ -34,10 +54,22 @@ class EventSelection(Strict):
     features: Names
     tree: str | None = None
     label: str | None = None
-    missing: Annotated[tuple[float, ...], BeforeValidator(as_list)] = ()
+    missing: Annotated[tuple[Missing, ...], BeforeValidator(as_list)] = ()
     target: Column | None = None
     group: Column | None = None
     cut: Annotated[str, AfterValidator(_is_a_cut)] | None = None
+
+    def own_markers(self, column: str) -> Markers:
+        by_column = (entry for entry in self.missing if isinstance(entry, dict))
+        return tuple(marker for entry in by_column for marker in entry.get(column, ()))
+
+    def markers(self, column: str) -> tuple[float, ...]:
+        """The numbers that mean "missing" in this column."""
+        return tuple(m for m in (*self.missing, *self.own_markers(column)) if isinstance(m, float))
+
+    def has_no_markers(self, column: str) -> bool:
+        """Whether the user says so with an empty list, which overrides the checks."""
+        return any(isinstance(e, dict) and e.get(column) == () for e in self.missing)
 
 
 class JetSelection(Strict):
@@ -49,11 +81,12 @@ class JetSelection(Strict):
 
 
 class Origin(Strict):
-    """Where the files come from. With a `record`, they are named as the portal names them."""
+    """What does not change the rows. With a `record`, files are named as the portal names them."""
 
     record: Count | None = None
     folder: str | None = None
     credit: str | None = None
+    allow_leaks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
 
     @model_validator(mode="after")
     def _folder_holds_a_record(self) -> Self:
@@ -66,7 +99,6 @@ class Events(Origin, EventSelection):
     classes: Annotated[dict[str, Names] | None, BeforeValidator(_without_nulls)] = None
     files: Names | None = None
     exclude: dict[str, Names] = Field(default_factory=dict)
-    allow_leaks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
 
     @model_validator(mode="after")
     def _has_an_answer(self) -> Self:

@@ -48,19 +48,26 @@ class _SelectedRows:
         self.events = self.events[kept]
 
 
-def _apply_cut(cut: grammar.Cut, rows: _SelectedRows, missing: tuple[float, ...]) -> None:
+def _apply_cut(cut: grammar.Cut, rows: _SelectedRows, selection: EventSelection) -> None:
     numbers = {name: rows.read(name, cells.exact_doubles) for name in cut.numbers}
     texts = {name: rows.read(name, cells.texts) for name in cut.texts}
-    passes = CutInputs(numbers, texts, missing).passes(cut.tree)
+    passes = CutInputs(numbers, texts, selection.markers).passes(cut.tree)
     undecided = np.isnan(passes)
     for name, values in numbers.items():
-        if not cells.allows_empty(missing) and (empty := undecided & np.isnan(values)).any():
+        empty = undecided & np.isnan(values)
+        if not cells.allows_empty(selection.markers(name)) and empty.any():
             problem = (
                 "the cell is empty or NaN, so the cut cannot be decided. "
                 "Correct it, or add .nan to `missing` to leave such events out."
             )
             raise rows.error(name, cells.BadCell(int(empty.argmax()), problem))
     rows.drop(events_that_fail_the_cut=passes == 0, events_missing_a_value_of_the_cut=undecided)
+
+
+def _numbers(rows: _SelectedRows, name: str, selection: EventSelection) -> cells.Doubles:
+    """The column, with NaN for each of its markers."""
+    words = [marker for marker in selection.own_markers(name) if isinstance(marker, str)]
+    return rows.read(name, cells.numbers, selection.markers(name), words)
 
 
 def _request(source: Source, selection: EventSelection, cut: grammar.Cut | None) -> ReadRequest:
@@ -85,19 +92,21 @@ def read_events(source: Source, path: Location, notes: Notes) -> Iterator[Block]
     """Blocks of a shard. `notes` counts the events left out, and names a label's classes."""
     selection = source.selection
     assert isinstance(selection, EventSelection)
-    cut, missing = grammar.parse(selection.cut) if selection.cut else None, selection.missing
+    cut = grammar.parse(selection.cut) if selection.cut else None
     n_read = 0
     for block in read_blocks(path, _request(source, selection, cut)):
         events = n_read + 1 + np.arange(len(block[selection.features[0]]))
         n_read += len(events)
         rows, arrays = _SelectedRows(f"{source.setting}: '{path}'", block, events, notes), Block()
         if cut:
-            _apply_cut(cut, rows, missing)
+            _apply_cut(cut, rows, selection)
+        if selection.label and (markers := selection.own_markers(selection.label)):
+            rows.drop(events_without_label=rows.read(selection.label, cells.is_listed, markers))
         if selection.target:
-            target = rows.read(selection.target, cells.numbers, missing)
+            target = _numbers(rows, selection.target, selection)
             rows.drop(events_without_target=np.isnan(target))
             arrays["target"] = target[~np.isnan(target)]
-        columns = [rows.read(name, cells.numbers, missing) for name in selection.features]
+        columns = [_numbers(rows, name, selection) for name in selection.features]
         arrays["features"] = np.stack(columns, dtype=np.float32).T
         if selection.label:
             classes = notes.setdefault("classes", [])

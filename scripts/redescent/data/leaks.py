@@ -1,103 +1,184 @@
-"""Finds a feature that gives the answer away by itself.
+"""Finds a feature, or a few together, that give the answer away.
 
-Events are put in the order of the feature. If it tells the answer, in whatever way, neighbours
-then agree. Their disagreement, over that in a random order, is 1 minus Chatterjee's coefficient
-(arXiv:1909.10140). It is 1 for a useless feature, and near 0 for one that tells all.
+Simple models try to get the answer from them. Physics leaves such a model some error, and a leak
+leaves next to none. A tree finds any function of one column, and cuts on several. Linear models
+find sums and differences, and on the logarithms also products and ratios.
 """
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from redescent.data.shards import Rows, gather
-from redescent.data.sources import Data
-from redescent.data.splits import Population
-from redescent.errors import InputError
+from redescent.data.copies import scrambled
 
-# With two equally large classes, this means that one neighbour in a hundred has another label.
-LIMIT = 0.02
-SAMPLE_ROWS = 40_000
-MIN_SAMPLE_ROWS = 200
-# A value shared by this many events is judged by these events alone, not by the next value.
-COMMON_VALUE_ROWS = 20
+# The errors that make a leak, as shares of those of guessing. For two equally large classes the
+# first means 3 wrong events in 1,000, so physics that separates them to 99% passes.
+CLASS_LIMIT, RANK_LIMIT, RESIDUAL_LIMIT = 0.006, 0.02, 0.01
+# Guessing must get so many events wrong before a tree without errors proves anything. A plane is
+# judged on the events that it was fitted to, and needs more.
+FEWEST_ERRORS, FEWEST_FOR_A_PLANE = 50, 250
+MOST_COLUMNS = 4
+MOST_CLASSES = 40
+# Each model is first tried on so many events, and goes on only if it comes near its limit.
+FIRST_ROWS, NEAR = 2000, 40
 
 Values = NDArray[Any]
+Indices = NDArray[np.intp]
 
 
-def rows_per_class(n_classes: int) -> int:
-    return max(MIN_SAMPLE_ROWS, SAMPLE_ROWS // n_classes)
+@dataclass(frozen=True)
+class Sample:
+    """`features` is (events, columns), with NaN for no value. The others are (events,)."""
+
+    features: Values
+    # Whole numbers for classes, or floats for a target.
+    answer: Values
+    # Related events share a value.
+    groups: Values
+
+    @property
+    def has_classes(self) -> bool:
+        return self.answer.dtype.kind != "f"
+
+    def rows(self, chosen: Values) -> "Sample":
+        return Sample(self.features[chosen], self.answer[chosen], self.groups[chosen])
+
+    def columns(self, chosen: Indices | list[int]) -> "Sample":
+        return replace(self, features=self.features[:, chosen])
 
 
-def _class_disagreement(labels: Rows, counted: NDArray[np.bool_]) -> float:
-    """The disagreement for the class that is best separated from all others."""
-    counts = np.bincount(labels)
-    differs = counted & (labels[1:] != labels[:-1])
-    changes = np.bincount(np.r_[labels[1:][differs], labels[:-1][differs]], minlength=len(counts))
-    # One change is added, so that a few events that happen to lie apart prove nothing.
-    with np.errstate(divide="ignore"):
-        return float(np.min((changes + 1) / (2 * counts * (1 - counts / len(labels)))))
+# A model gives its error as a multiple of its limit, and the importance of each column.
+Model = Callable[[Sample], tuple[float, Values]]
 
 
-def _target_disagreement(target: Values, counted: NDArray[np.bool_]) -> float:
-    _, level, counts = np.unique(target, return_inverse=True, return_counts=True)
-    if len(counts) < 2:
+def _wrong_classes(predicted: Values, labels: Values, fewest: int) -> float:
+    """For the class that is best separated from all others."""
+    counts, is_wrong = np.bincount(labels), predicted != labels
+    errors = np.bincount(np.r_[labels[is_wrong], predicted[is_wrong]], minlength=len(counts))
+    guessing = 2 * counts * (1 - counts / len(labels))
+    judged = guessing >= fewest
+    return float(np.min(errors[judged] / guessing[judged], initial=np.inf) / CLASS_LIMIT)
+
+
+def _relative_error(predicted: Values, target: Values) -> float:
+    spread = np.abs(target - np.median(target)).mean()
+    if len(target) < FEWEST_ERRORS or spread == 0:
         return np.inf
-    below = np.cumsum(counts)
-    ranks = below - counts / 2
-    gaps = np.diff(ranks)
-    by_chance = 2 * np.sum(gaps * below[:-1] * (1 - below[:-1] / len(target)))
-    return float((np.abs(np.diff(ranks[level]))[counted].sum() + gaps.max()) / by_chance)
+    return float(np.abs(predicted - target).mean() / spread)
 
 
-def disagreement(feature: Values, answer: Values, groups: Values | None = None) -> float:
-    """All arrays are (events,). `answer` has integer labels or a float target. NaN is a value."""
-    _, level = np.unique(feature, return_inverse=True)
-    # Shuffled, or equal values would stand in the order of their classes.
-    rows = np.random.default_rng(0).permutation(len(level))
-    if groups is not None:
-        # A value that a group repeats is seen once: it tells nothing about other groups.
-        by_group = np.lexsort((groups[rows], level[rows]))
-        ordered = rows[by_group]
-        is_new = (np.diff(level[ordered]) != 0) | (np.diff(groups[ordered]) != 0)
-        rows = rows[np.sort(by_group[np.r_[True, is_new]])]
-    rows = rows[np.argsort(level[rows], kind="stable")]
-    level = level[rows]
-    common = np.bincount(level)[level] >= COMMON_VALUE_ROWS
-    counted = (level[1:] == level[:-1]) | ~(common[1:] & common[:-1])
-    measure = _target_disagreement if answer.dtype.kind == "f" else _class_disagreement
-    return measure(answer[rows], counted)
+def _tree(sample: Sample) -> tuple[float, Values]:
+    """Each half of the groups is predicted from the other."""
+    kind = DecisionTreeClassifier if sample.has_classes else DecisionTreeRegressor
+    answer = sample.answer if sample.has_classes else rankdata(sample.answer)
+    is_first = scrambled(np.unique(sample.groups, return_inverse=True)[1]) % 2 == 0
+    predicted, importance = np.empty_like(answer), np.zeros(sample.features.shape[1])
+    if is_first.all() or not is_first.any():
+        return np.inf, importance
+    for half in (is_first, ~is_first):
+        tree = kind(random_state=0).fit(sample.features[half], answer[half])
+        predicted[~half] = tree.predict(sample.features[~half])
+        importance += tree.feature_importances_
+    if sample.has_classes:
+        return _wrong_classes(predicted, answer, FEWEST_ERRORS), importance
+    # Guessing another event's rank is wrong by 4/3 of the distance to the median.
+    return 0.75 * _relative_error(predicted, answer) / RANK_LIMIT, importance
 
 
-def _sample(classes: Sequence[Population]) -> dict[str, Values]:
-    rng, cap = np.random.default_rng(0), rows_per_class(len(classes))
-    drawn = [rng.choice(c.rows, min(cap, len(c.rows)), replace=False) for c in classes]
-    parts: dict[str, list[Values]] = {}
-    # Classes of one shard are adjacent, and share one pass over it.
-    for path in dict.fromkeys(population.shard for population in classes):
-        rows = np.concatenate([r for c, r in zip(classes, drawn, strict=True) if c.shard == path])
-        with h5py.File(path, "r") as shard:
-            for name in shard.keys() & {"features", "target", "group"}:
-                parts.setdefault(name, []).append(gather(shard[name], rows))
-    labels = np.repeat(np.arange(len(classes)), list(map(len, drawn)))
-    return {"label": labels, **{name: np.concatenate(part) for name, part in parts.items()}}
+def _standardised(features: Values) -> Values:
+    features = features.astype(float)
+    features -= np.nanmean(features, axis=0)
+    features /= np.nanstd(features, axis=0)
+    return np.nan_to_num(features)
 
 
-def refuse_leaks(data: Data, classes: Sequence[Population]) -> None:
-    sample = _sample(classes)
-    answer = "target" if "target" in sample else "label"
-    leaks = [
-        name
-        for name, feature in zip(data.features, sample["features"].T, strict=True)
-        if name not in data.allow_leaks
-        and disagreement(feature, sample[answer], sample.get("group")) <= LIMIT
+def _sum(sample: Sample) -> tuple[float, Values]:
+    features, target = _standardised(sample.features), sample.answer.astype(float)
+    fit = Ridge(1e-6).fit(features, target)
+    return _relative_error(fit.predict(features), target) / RESIDUAL_LIMIT, np.abs(fit.coef_)
+
+
+def _plane(sample: Sample) -> tuple[float, Values]:
+    features = _standardised(sample.features)
+    # A penalty steadies the ranking of many columns, but would blunt the cut on a few.
+    penalty = 1e-2 if features.shape[1] > MOST_COLUMNS else 1e-8
+    fit = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-6, max_iter=30)
+    predicted = fit.fit(features, sample.answer).predict(features)
+    return _wrong_classes(predicted, sample.answer, FEWEST_FOR_A_PLANE), np.abs(fit.coef_[0])
+
+
+def _first_rows(sample: Sample, per_class: int) -> Sample:
+    """A random part, in which a rare class keeps its events."""
+    order = np.random.default_rng(0).permutation(len(sample.answer))
+    if not sample.has_classes:
+        return sample.rows(order[:FIRST_ROWS])
+    labels, counts = np.unique(sample.answer, return_counts=True)
+    labels = labels[np.argsort(-counts, kind="stable")[:MOST_CLASSES]]
+    per_class = max(per_class, FIRST_ROWS // len(labels))
+    return sample.rows(
+        np.concatenate([order[sample.answer[order] == c][:per_class] for c in labels])
+    )
+
+
+def _fewest_columns(model: Model, sample: Sample) -> list[int]:
+    """Drops the least important columns for as long as the model stays near its limit."""
+    first, found = _first_rows(sample, FEWEST_FOR_A_PLANE), []
+    columns = np.arange(sample.features.shape[1])
+    while len(columns):
+        error, importance = model(first.columns(columns))
+        if not error <= NEAR:
+            break
+        if len(columns) <= MOST_COLUMNS and model(sample.columns(columns))[0] <= 1:
+            found = sorted(columns.tolist())
+        n_kept = min(len(columns) - 1, max(MOST_COLUMNS, len(columns) // 2))
+        columns = columns[np.argsort(-importance, kind="stable")[:n_kept]]
+    return found
+
+
+def _logarithms(values: Values) -> Values:
+    """Of the columns that have no value below or at zero."""
+    return np.where((values <= 0).any(axis=0), values, np.log(values))
+
+
+def _searches(sample: Sample) -> Iterator[Callable[[], list[int]]]:
+    logs = replace(sample, features=_logarithms(sample.features))
+    if sample.has_classes:
+        labels = np.unique(sample.answer)
+        for label in labels[int(len(labels) <= 2) :]:
+            for table in (sample, logs):
+                one_class = replace(table, answer=(sample.answer == label).astype(int))
+                if 0 < one_class.answer.mean() < 1:
+                    yield partial(_fewest_columns, _sum, one_class)
+                    yield partial(_fewest_columns, _plane, one_class)
+    else:
+        yield partial(_fewest_columns, _sum, sample)
+        yield partial(_fewest_columns, _sum, replace(logs, answer=_logarithms(sample.answer)))
+    yield partial(_fewest_columns, _tree, sample)
+
+
+def lone_leaks(sample: Sample, tolerance: float = 1) -> list[int]:
+    """The columns that each give the answer away. `tolerance` multiplies the limits."""
+    sample = _first_rows(sample, len(sample.answer)) if sample.has_classes else sample
+    first = _first_rows(sample, FEWEST_ERRORS * 2)
+    return [
+        column
+        for column in range(sample.features.shape[1])
+        if _tree(first.columns([column]))[0] <= NEAR
+        and _tree(sample.columns([column]))[0] <= tolerance
     ]
-    if leaks:
-        subject = f"{'each of ' * (len(leaks) > 1)}{', '.join(map(repr, leaks))}"
-        raise InputError(
-            f"datasets.{data.name}.features: {subject} alone gives the {answer} away, so a "
-            "network would need no physics. Remove it, or keep it on purpose by adding "
-            f"`allow_leaks: {[*data.allow_leaks, *leaks]}` to the data set."
-        )
+
+
+def joint_leak(sample: Sample) -> list[int]:
+    """The fewest columns that give the answer away together, or none."""
+    sample = _first_rows(sample, len(sample.answer)) if sample.has_classes else sample
+    # Constant columns and exact fits are expected here.
+    with warnings.catch_warnings(action="ignore"):
+        return min(filter(None, (search() for search in _searches(sample))), key=len, default=[])

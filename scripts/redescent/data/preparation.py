@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from redescent import store
+from redescent.data.copies import copies_in
 from redescent.data.portal.access import Access
 from redescent.data.readers import read_file
 from redescent.data.shards import Block, Notes, n_rows, write_blocks
@@ -63,3 +64,9 @@ def make_shard(source: Source, access: Access) -> None:
                 write_blocks(path, _counted(source, blocks, notes), notes)
         else:
             write_blocks(path, _counted(source, _local_blocks(source, notes), notes), notes)
+
+
+def search_for_copies(sources: Sequence[Source], access: Access) -> None:
+    for source in sources:
+        make_shard(source, access)
+    copies_in([store.shard(source.id) for source in sources])

@@ -41,6 +41,12 @@ class Remote(Strict):
     folder: Path | None
 
 
+def _without_empty_lists(missing: list[Any]) -> list[Any]:
+    """Saying that a column has no marker changes no row, and so must rename no run."""
+    entries = ({k: v for k, v in e.items() if v} if isinstance(e, dict) else e for e in missing)
+    return [entry for entry in entries if entry != {}]
+
+
 class Source(Strict):
     """The files that make one shard: either `files` or `remote`."""
 
@@ -56,6 +62,8 @@ class Source(Strict):
         if "cut" in selection:
             # The parsed form, so that spaces or `&&` for `and` rename no run.
             selection["cut"] = grammar.parse(selection["cut"]).tree
+        if "missing" in selection:
+            selection["missing"] = _without_empty_lists(selection["missing"])
         return digest([content, selection, READER_REVISIONS[self.selection.kind]])
 
     @property
@@ -186,11 +194,10 @@ def resolve(name: str, dataset: Dataset) -> Data:
         credit = "simulated data (Pythia 8), not ATLAS data"
     elif n_excluded := sum(map(len, exclude.values())):
         credit += f" without {n_excluded} of its files"
-    allow_leaks = dataset.allow_leaks if dataset.kind == "events" else ()
     return Data(
         name=name,
         credit=credit,
         is_bundled_simulation=is_bundled,
         sources=tuple(sources),
-        allow_leaks=allow_leaks,
+        allow_leaks=dataset.allow_leaks,
     )

@@ -8,8 +8,12 @@ from typing import Any, NamedTuple
 import h5py
 import numpy as np
 
+from redescent.data.copies import Keys, events_with_copies, scrambled
 from redescent.data.demands import SampleRequest
-from redescent.data.shards import Rows
+from redescent.data.shards import Rows, n_rows
+
+# A row is very common if it and its copies are more than this share of the data.
+COMMON_SHARE = 0.01
 
 
 class Sizes(NamedTuple):
@@ -27,17 +31,13 @@ class Population:
     rows: Rows
     # One for each row, in rising order. Rows of the same event have the same key.
     keys: np.typing.NDArray[np.unsignedinteger[Any]]
-    # The keys are those of a `group` column, which other classes may share.
+    # The keys are those of a `group` column or of copies, which other classes may share.
     grouped: bool = False
 
     @classmethod
     def of(
-        cls, shard: Path, label: str | None, rows: Rows, events: Rows, grouped: bool = False
+        cls, shard: Path, label: str | None, rows: Rows, keys: Keys, grouped: bool = False
     ) -> "Population":
-        # The SplitMix64 finaliser is one to one, so only rows of one event share a key.
-        keys = events.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
         order = np.argsort(keys, kind="stable")
         return cls(shard, label, rows[order], keys[order], grouped)
 
@@ -82,23 +82,33 @@ class Population:
         )
 
 
+def _keys_of_copies(shards: Sequence[Path]) -> list[Keys] | None:
+    """A row with very many copies would fill a test set alone, so it gets one of the last keys."""
+    if not (events := events_with_copies(shards)):
+        return None
+    distinct, counts = np.unique(np.concatenate(events), return_counts=True)
+    common = distinct[counts > max(1, COMMON_SHARE * counts.sum())]
+    half = np.uint64(2**63)
+    return [scrambled(own) % half + half * np.isin(own, common) for own in events]
+
+
 def populations(shards: Sequence[Path]) -> list[Population]:
     """A population for each shard; or for each label of a shard, in the order of their names."""
-    found = []
-    for path in shards:
+    found, of_copies = [], _keys_of_copies(shards)
+    for number, path in enumerate(shards):
         with h5py.File(path, "r") as shard:
-            if "event" in shard:
-                events = shard["event"][:]
-                found.append(Population.of(path, None, np.arange(len(events)), events))
-                continue
-            classes = {None: np.arange(len(shard["features"]))}
+            keys = of_copies[number] if of_copies else None
+            if keys is None and (column := {"event", "group"} & {*shard}):
+                keys = scrambled(shard[column.pop()][:])
+            classes = {None: np.arange(n_rows(shard))}
             if "label" in shard:
                 labels, names = shard["label"][:], list(shard.attrs["classes"])
                 classes = {n: np.flatnonzero(labels == names.index(n)) for n in sorted(names)}
-            groups = shard["group"][:] if "group" in shard else None
+            # Jets are one population, which shares its keys with no other.
+            grouped = keys is not None and "event" not in shard
             for label, rows in classes.items():
-                events = np.arange(len(rows)) if groups is None else groups[rows]
-                found.append(Population.of(path, label, rows, events, groups is not None))
+                own = scrambled(np.arange(len(rows))) if keys is None else keys[rows]
+                found.append(Population.of(path, label, rows, own, grouped))
     return found
 
 

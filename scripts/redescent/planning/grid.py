@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import chain
 
 from redescent import store
 from redescent.data.sources import Data, Source, resolve, source_ids
@@ -10,6 +11,7 @@ from redescent.errors import InputError
 from redescent.machine import Device, cost
 from redescent.machine.cost import Work
 from redescent.planning.studies import Config, Study
+from redescent.planning.upgrade import announce_leaked_runs, examine_stored_runs
 from redescent.specs.runs import Run
 from redescent.tasks.base import Settings
 from redescent.tasks.usercode import find_code
@@ -77,7 +79,11 @@ def grids_of(config: Config) -> dict[str, Grid]:
             try:
                 dataset = study.options.dataset
                 found = _with_code_hashes(study, f"suites.{config.suite}.{name}")
-                grids[name] = Grid(name, found, None if dataset is None else data(dataset))
+                grid = Grid(name, found, None if dataset is None else data(dataset))
+                if grid.data:
+                    examine_stored_runs(grid.data, chain(*grid.runs), config.access)
+                    announce_leaked_runs(name, chain(*grid.pending))
+                grids[name] = grid
             except InputError:
                 if name in config.chosen:
                     raise

@@ -13,6 +13,7 @@ from typing import Any
 
 from redescent import store
 from redescent.config.models import Site
+from redescent.planning.grid import Grid
 from redescent.specs.jobs import CheckSpec, PeekSpec, ShardSpec, TrainSpec
 from redescent.specs.products import (
     FIGURE_FORMATS,
@@ -38,6 +39,7 @@ _written: dict[str, TrainSpec] = {}
 class Plan:
     """The specs of the chosen studies. It is empty inside a cluster job, which needs none."""
 
+    grids: dict[str, Grid] = field(default_factory=dict)
     peek: PeekSpec = field(default_factory=PeekSpec)
     shards: dict[str, ShardSpec] = field(default_factory=dict)
     check: CheckSpec = field(default_factory=CheckSpec)

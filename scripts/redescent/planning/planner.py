@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from redescent import bundle, store
-from redescent.config.files import check_config_files
+from redescent.config.files import check_config_files, with_suite
 from redescent.config.models import Site
 from redescent.data.demands import Demand
-from redescent.errors import InputError, explain
+from redescent.errors import InputError, stopping_plainly
 from redescent.figures.registry import figure_members
 from redescent.machine import cost, gpus, slurm
 from redescent.planning.grid import Grid, grids_of, unread_sources
@@ -193,6 +193,7 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
     peek = PeekSpec(sources=tuple(unread), access=config.access)
     report = _report(config, chosen, chosen_tables)
     return Plan(
+        grids=chosen,
         peek=peek,
         shards=shards,
         check=check,
@@ -205,14 +206,12 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
     )
 
 
-def prepare(config: Mapping[str, Any], files: Sequence[Path], on_slurm: bool) -> Plan:
-    """The Snakefile's entry: plan and write the specs, or stop with one plain message."""
-    try:
+def prepare(
+    config: Mapping[str, Any], given: Mapping[str, Any], files: Sequence[Path], on_slurm: bool
+) -> Plan:
+    """The Snakefile's entry: plan and write the specs. `given` is the user's part of the config."""
+    with stopping_plainly():
         check_config_files(files)
-        plan = make_plan(config, on_slurm)
+        plan = make_plan(with_suite(config, given), on_slurm)
         plan.write()
-    except (InputError, OSError) as error:
-        if message := explain(error):
-            raise SystemExit(f"Error: {message}") from None
-        raise
     return plan

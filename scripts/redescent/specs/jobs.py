@@ -38,8 +38,14 @@ class ShardSpec(Spec):
         return 5 + self.source.size.n_bytes // 10**8
 
 
+class CopiesSpec(PeekSpec):
+    kind = "copies"
+
+
 class CheckSpec(Spec):
     kind = "check"
+    # Raise it when the checks grow, so that unfinished studies must pass them again.
+    revision: int = 2
     demands: tuple[Demand, ...] = ()
 
     @property

@@ -5,7 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from redescent import store
+from redescent.store.copies import Copies, known_copies
 from redescent.store.identity import digest
+from redescent.store.records import read_record
 from redescent.tasks.base import Settings, Task
 from redescent.tasks.registry import task_named
 
@@ -37,5 +39,12 @@ class Run:
         return digest(self.identity)
 
     @property
+    def copies(self) -> Copies:
+        return (known_copies(map(store.shard, self.data)) if self.data else None) or Copies()
+
+    @property
     def finished(self) -> bool:
-        return store.record(self.id).exists()
+        """A name is fixed before any row is read, so only the record can show a wrong split."""
+        if not store.record(self.id).exists():
+            return False
+        return (split := self.copies.split) == 1 or read_record(self.id).split >= split

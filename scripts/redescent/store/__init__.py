@@ -6,6 +6,7 @@ RESULTS = Path("results")
 STORE = RESULTS / "store"
 RUNS = STORE / "runs"
 SHARDS = STORE / "shards"
+COPIES = STORE / "copies"
 DOWNLOADS = STORE / "downloads"
 SPECS = STORE / "specs"
 LOGS = STORE / "logs"

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -24,6 +24,14 @@ class Progress(BaseModel):
         atomic.write(store.progress_file(run_id), self.model_dump_json())
 
 
+class Observable(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def finished(self) -> bool: ...
+
+
 def run_lock(run_id: str) -> FileLock:
     """The lock that a job holds while it trains this run. It is freed even if the job is killed."""
     return FileLock(store.record(run_id).with_name("lock"))
@@ -37,13 +45,13 @@ def is_being_trained(run_id: str) -> bool:
         return True
 
 
-def observe(run_id: str) -> tuple[State, Progress | None]:
-    progress = None
+def observe(run: Observable) -> tuple[State, Progress | None]:
+    run_id, progress = run.id, None
     with suppress(FileNotFoundError, ValidationError):
         progress = Progress.model_validate_json(store.progress_file(run_id).read_bytes())
     running = progress is not None and is_being_trained(run_id)
     # Asked last, so that a run that ends meanwhile is not taken for a killed one.
-    if store.record(run_id).exists():
+    if run.finished:
         return "done", None
     if running:
         return "running", progress

@@ -24,6 +24,9 @@ class Record(BaseModel):
     train_counts: list[int]
     train_seconds: float
     resumed_from_step: int = 0
+    # The revision of the split, and the rows of the data that repeat another. See store/copies.py.
+    split: int = 1
+    n_copies: int = 0
     metrics: dict[str, int | float | str | None]
     curves: list[dict[str, int | float | None]]
     provenance: dict[str, str]

@@ -24,8 +24,9 @@ def _write(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
         np.savez(file, header=json.dumps(header), **arrays, allow_pickle=False)
 
 
-def save(run_id: str, trainer: Trainer, history: History) -> None:
+def save(run_id: str, trainer: Trainer, history: History, split: int = 1) -> None:
     header = {"format": CHECKPOINT_FORMAT, "run": run_id, "history": asdict(history)}
+    header["split"] = split
     _write(store.checkpoint(run_id), header, trainer.state())
 
 
@@ -43,7 +44,7 @@ def _is_whole(path: Path) -> bool:
             return False
 
 
-def resume(run_id: str, trainer: Trainer) -> History:
+def resume(run_id: str, trainer: Trainer, split: int = 1) -> History:
     """Bring a new trainer to the run's checkpoint, if it has one."""
     path = store.checkpoint(run_id)
     if not path.exists():
@@ -59,6 +60,9 @@ def resume(run_id: str, trainer: Trainer) -> History:
                 raise InputError(f"'{path}' comes from a later release. Upgrade redescent.")
             if header["run"] != run_id:
                 raise InputError(f"'{path}' belongs to the run {header['run']}. {remedy}")
+            if header.get("split", 1) != split:
+                print(f"'{path}' was trained on copies of test rows, so the run starts again")
+                return History()
             trainer.restore(arrays)
             return History(**header["history"])
     except (KeyError, TypeError, ValueError) as error:

@@ -14,7 +14,7 @@ from redescent.specs.jobs import TrainSpec
 from redescent.specs.runs import Run
 from redescent.store import atomic
 from redescent.store.progress import Progress, is_being_trained, run_lock
-from redescent.store.records import Record
+from redescent.store.records import Record, read_record
 from redescent.tasks.trainer import Trainer
 from redescent.training import checkpoint
 from redescent.training.loop import Outcome, fit
@@ -63,11 +63,12 @@ def _train(
     run: Run, job: TrainSpec, progress: Progress, deadline: float, signals: list[int]
 ) -> None:
     trainer = make_trainer(run, job.device)
-    history = checkpoint.resume(run.id, trainer)
+    copies = run.copies
+    history = checkpoint.resume(run.id, trainer, copies.split)
     if resumed_from_step := history.step:
         print(f"Going on from step {resumed_from_step:,}")
     supervisor = Supervisor(
-        run.id, trainer, progress, job.saving.checkpoint_seconds, deadline, signals
+        run.id, trainer, progress, job.saving.checkpoint_seconds, deadline, signals, copies.split
     )
     outcome = fit(trainer, trainer.evaluations, history, supervisor.between_steps)
     _check_metrics(run, outcome)
@@ -78,6 +79,8 @@ def _train(
         train_counts=trainer.train_counts,
         train_seconds=round(history.seconds, 3),
         resumed_from_step=resumed_from_step,
+        split=copies.split,
+        n_copies=copies.count,
         metrics=outcome.metrics,
         curves=history.curves,
         provenance=provenance_of(trainer),
@@ -91,6 +94,14 @@ def _train(
     print(f"{outcome.status} after {history.seconds:.2f} s, {share:.0%} of it in evaluation")
 
 
+def _set_aside(run: Run) -> None:
+    """Keeps what an earlier split gave, as run.split1.json and weights.split1.npz."""
+    split = read_record(run.id).split
+    for path in (store.weights(run.id), store.record(run.id)):
+        if path.exists():
+            path.replace(path.with_suffix(f".split{split}{path.suffix}"))
+
+
 def _attempt(run: Run, job: TrainSpec, deadline: float) -> bool:
     """Trains one run, and tells whether it has finished. A failure does not stop the others."""
     # A trainer outlives a killed Snakemake; the next one waits for it and finds the run done.
@@ -101,6 +112,8 @@ def _attempt(run: Run, job: TrainSpec, deadline: float) -> bool:
             print(f"Seed {run.seed}, run {run.id}: already finished")
             return True
         print(f"Seed {run.seed}, run {run.id}: training")
+        if store.record(run.id).exists():
+            _set_aside(run)
         for path in (store.checkpoint, store.weights, store.progress_file, store.record):
             atomic.clear_scratch(path(run.id))
         progress = Progress(log=store.train_log(job.id))

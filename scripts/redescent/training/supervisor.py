@@ -54,6 +54,7 @@ class Supervisor:
     checkpoint_seconds: float
     deadline: float
     signals: list[int]
+    split: int = 1
 
     def __post_init__(self) -> None:
         self._saved, self._reported = time.monotonic(), -math.inf
@@ -65,7 +66,7 @@ class Supervisor:
         now = time.monotonic()
         stopping = bool(self.signals) or now > self.deadline
         if stopping or now > self._saved + self.checkpoint_seconds:
-            checkpoint.save(self.run_id, self.trainer, history)
+            checkpoint.save(self.run_id, self.trainer, history, self.split)
             self._saved = time.monotonic()
         if stopping or now > self._reported + PROGRESS_SECONDS:
             self.progress.step, self.progress.steps = history.step, self.trainer.steps

@@ -49,21 +49,25 @@ def reason(name):
 def test_the_higgs_challenge_gets_its_thirty_features(init, sample_file, bundled_config):
     dataset, points = init(*(sample_file(f"higgsml/{n}.csv") for n in ("signal", "background")))
     assert dataset["features"] == bundled_config["datasets"]["higgsml"]["features"]
-    assert (list(dataset["classes"]), dataset["missing"]) == (["signal", "background"], [-999])
+    assert (list(dataset["classes"]), "group" in dataset) == (["signal", "background"], False)
+    table = pd.read_csv(sample_file("higgsml/signal.csv"))
+    assert dataset["missing"] == {name: -999 for name in table if (table[name] == -999).any()}
     narrow, wide = (mlp_size(p, 30, 2).n_params / p.n_train for p in (points[0], points[-1]))
     assert narrow < 0.25 < 50 < wide
 
 
 def test_each_suspect_is_left_out_with_its_reason(init):
     for name, n in (("s", 200), ("b", 300)):
-        table = events(n).assign(n_jets=np.arange(n) % 4, mcWeight=events(n).pt, BDTG=events(n).pt)
+        table = events(n).assign(
+            n_jets=events(n + 1).pt.round(), mcWeight=events(n).pt, BDTG=events(n).pt
+        )
         table = table.assign(isSignal=n, runNumber=7, beam=13, k=np.arange(n), tag=n + table.pt)
         table = table.assign(dirty=["1.5"] * (n - 1) + ["high"], **{f"only_{name}": table.pt})
         table.loc[3, "pt"], table.loc[5, "eta"] = -99, math.nan
         table.to_csv(f"{name}.csv")
     dataset, _ = init("s.csv", "b.csv")
     assert dataset["features"] == ["pt", "eta", "n_jets"]
-    assert str(dataset["missing"]) == "[-99, nan]"
+    assert str(dataset["missing"]) == "{'pt': -99, 'eta': nan}"
     expected = {
         "mcWeight": "looks like a weight",
         "BDTG": "looks like a score",
@@ -81,14 +85,14 @@ def test_each_suspect_is_left_out_with_its_reason(init):
 def test_odd_names_stay_text(init):
     names = ["no", "1e3", "a: b", "#x", "p\nsuite: demo", "η, φ", "{0}", "null", "\u2028'\""]
     files = ["no [1].csv", "é: #1.csv"]
-    for file, n in zip(files, (10, 11), strict=True):
+    for file, n in zip(files, (40, 41), strict=True):
         table = pd.DataFrame(np.random.default_rng(n).normal(size=(n, 9)), columns=names)
         table.assign(**{"flat\ndevice: cuda": 1}).to_parquet(file.replace("csv", "pq"))
     dataset, points = init(*(file.replace("csv", "pq") for file in files))
     assert dataset["features"] == names
     assert dataset["classes"] == {"no [1]": ["no [1].pq"], "é: #1": ["é: #1.pq"]}
     assert list(yaml.safe_load(CONFIG.read_text())) == ["suite", "datasets", "suites"]
-    assert points[0].n_train == 6
+    assert points[0].n_train == 26
 
 
 def test_the_weights_of_atlas_open_data_are_left_out(init):
@@ -113,7 +117,7 @@ def test_a_target_in_a_root_file(init, kind):
     table = events(400)
     jets = ak.zip({"pt": ak.Array([[1.0], []] * 200)})
     columns = {"lep": ak.zip(dict(table)), "jet": jets, "hits": jets.pt}
-    columns["mass"] = np.where(np.arange(400) < 40, -999, table.pt + table.eta)
+    columns["mass"] = np.where(np.arange(400) < 40, -999, table.pt + events(401).pt[:400])
     with uproot.recreate(Path("a.root")) as file:
         for name in ("nominal", "varied"):
             getattr(file, kind)(name, columns)
@@ -121,7 +125,11 @@ def test_a_target_in_a_root_file(init, kind):
     assert {"lep_pt", "lep_eta"} <= {name.replace(".", "_") for name in dataset["features"]}
     assert not [name for name in dataset["features"] if name.startswith("jet")]
     assert reason("hits") == "not one number per event"
-    assert (dataset["missing"], points[0].task, points[0].n_train) == ([-999], "regression", 120)
+    assert (dataset["missing"], points[0].task, points[0].n_train) == (
+        {"mass": -999},
+        "regression",
+        120,
+    )
 
 
 @pytest.mark.parametrize(
@@ -130,16 +138,18 @@ def test_a_target_in_a_root_file(init, kind):
         ("a.csv", "give one for each class"),
         ("a.csv ./a.csv", "given twice"),
         ("a.csv lost.csv", "there is no file 'lost.csv'"),
-        ("a.csv few.csv", "the class 'few' needs 10 events, and has 3"),
+        ("a.csv few.csv", "'few' is too small: it has 3 events. A first study needs 40"),
         ("a.csv bare.csv", "'bare.csv' starts with the numbers"),
         ("a.csv title.csv", "line 2 has 3 cells, but line 1 names 2 columns. Look for a title"),
+        ("a.csv copied.csv", "'copied' is too small: it has 5 different events"),
         ("a.csv --label Pt", "--label: 'a.csv' has no column 'Pt'. Did you mean 'pt'"),
         ("a.csv --label one", "every event has the label '1'"),
         ("a.csv --target one", "'one' does not vary"),
     ],
 )
 def test_a_mistake_is_explained_and_writes_nothing(arguments, message):
-    table = events(30).assign(one=1)
+    table = events(50).assign(one=1)
+    pd.concat([events(5).assign(one=1)] * 20).to_csv("copied.csv", index=False)
     table.to_csv("a.csv", index=False)
     table[:3].to_csv("few.csv", index=False)
     table.to_csv("bare.csv", index=False, header=False)

@@ -112,7 +112,7 @@ def _numbers(cells: pd.DataFrame, name: str, path: Path) -> pa.Array:
 def _passing(cells: pd.DataFrame, cut: grammar.Cut, path: Path) -> "pd.Series[float]":
     numbers = {name: np.asarray(_numbers(cells, name, path)) for name in cut.numbers}
     texts = {name: pa.array(cells[name], pa.string()) for name in cut.texts}
-    return pd.Series(CutInputs(numbers, texts, ()).passes(cut.tree), cells.index)
+    return pd.Series(CutInputs(numbers, texts).passes(cut.tree), cells.index)
 
 
 def read_log(query: Query, notes: list[str]) -> Log:

@@ -2,34 +2,27 @@
 
 import itertools
 import math
-import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from redescent.cli.init import behaviour, names
 from redescent.cli.init.profile import Profile
-from redescent.data import cells, leaks
+from redescent.data import cells
+from redescent.data.copies import fingerprints
+from redescent.data.leaks import Sample, Values, lone_leaks
+from redescent.data.markers import markers_in
 from redescent.errors import InputError
 from redescent.machine.cost import dense_parameters
 
-_EVENT_NUMBER = r"^(event|evt)$|(event|evt) ?(number|num|no|nr|id)\b"
-# Matched against the words of a name, in lower case and with spaces between them.
-_SUSPECTS = {
-    "looks like a weight": r"weight|(x|cross) ?sec|scale ?factor|\b(wgt|wt|sf)\b"
-    + r"|\bk ?fac(tor)?\b|filt(er)? ?eff",
-    "looks like an identifier": _EVENT_NUMBER
-    + r"|(?<!pdg )\b(id|index|idx|uuid|dsid|mcid)\b|^(run|lumi|entry|row|seed|unnamed \d+)$"
-    + r"|(run|lumi|luminosity|channel) ?(number|num|no|nr|id|block)\b",
-    "looks like a label": r"label|truth|\b(class|target|true|gen|mc)\b"
-    + r"|^(is ?)?(signal|sig|background|bkg)$|^(process|sample)$",
-    "looks like a score": r"score|bdt|xgb|\bn ?n ?out"
-    + r"|\b(dnn|nn|mva|prob|proba|probability|pred|prediction)\b",
-}
 # Stricter than the check before training, which draws another sample and must not stop this one.
-LEAK_LIMIT = 1.5 * leaks.LIMIT
-MIN_EVENTS = 10
-MIN_GROUPS = 30
+LEAK_TOLERANCE = 1.5
+# A class of this size gives 13 events to train on and 16 to test.
+MIN_EVENTS = 40
+# Rows are related if they are so many times closer to each other than to other rows.
+RELATED = 2.5
 STEPS = 6000
 # The widths, as multiples of the one that has a parameter for each training event.
 WIDTH_FACTORS = (1 / 8, 1 / 4, 1 / 2, 0.7, 1, 1.4, 2, 4, 8, 16)
@@ -39,70 +32,112 @@ WIDTH_FACTORS = (1 / 8, 1 / 4, 1 / 2, 0.7, 1, 1.4, 2, 4, 8, 16)
 class Advice:
     features: list[str]
     left_out: dict[str, str]
-    missing: list[float]
+    missing: dict[str, list[float | str]]
     group: str | None
     # The number of events in the rarest class, or of all that have a target.
     n_events: int
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
-
-
-def _by_name(name: str) -> str | None:
-    return next((why for why, words in _SUSPECTS.items() if re.search(words, _words(name))), None)
+    # For each class, how many different rows its sample has.
+    n_distinct: Counter[int]
 
 
 def _suspicion(name: str, profile: Profile) -> str | None:
     column = profile.columns[name]
-    if reason := _by_name(name):
+    if reason := names.suspicion(name):
         return reason
     if column.is_constant:
         return "constant"
-    return "counts the rows" if column.counts_up and column.n_rows >= 2 * MIN_EVENTS else None
+    return "counts the rows" if column.counts_up and column.n_rows >= 20 else None
 
 
-def _markers(names: list[str], profile: Profile) -> list[float]:
-    found = {text for name in names for text in profile.columns[name].markers}
-    return [float(text) for text in sorted(found)]
+def _markers(name: str, profile: Profile) -> list[float]:
+    column, sample = profile.columns[name], profile.sample[name]
+    ends = np.setdiff1d(cells.singles([column.low, column.high]), cells.singles(sample))
+    return [*markers_in(np.r_[sample, ends]), *map(float, sorted(column.not_finite))]
 
 
-def _group(profile: Profile) -> str | None:
-    """The column of an event number that several rows share, as the jets of one event do."""
-    for name, column in profile.columns.items():
-        if re.search(_EVENT_NUMBER, _words(name)) and "nan" not in column.special:
-            n_distinct = len(np.unique(sample := profile.sample[name]))
-            if n_distinct >= MIN_GROUPS and (column.n_repeats or n_distinct < len(sample)):
-                return name
-    return None
+def _distinct_rows(columns: list[Values], n_rows: int) -> Values:
+    table = cells.singles(np.stack(columns, axis=1)) if columns else np.zeros((n_rows, 1), "f4")
+    return np.unique(fingerprints(table), return_index=True)[1]
+
+
+def _group(
+    profile: Profile, identifiers: dict[str, Values], values: dict[str, Values]
+) -> str | None:
+    """The column that ties related rows together, as the number of an event does for its jets."""
+    for name, numbers in identifiers.items():
+        n_distinct = len(np.unique(numbers))
+        # The sample of a long file may hold no two rows of one event.
+        repeats = n_distinct < len(numbers) or (
+            name in profile.columns and profile.columns[name].n_repeats
+        )
+        is_whole = np.isfinite(numbers).all()
+        if (
+            names.numbers_events(name)
+            and is_whole
+            and repeats
+            and n_distinct >= behaviour.MIN_GROUPS
+        ):
+            return name
+    # Exact copies agree in every column, and stay together without a group.
+    rows = _distinct_rows([*values.values()], len(profile.classes))
+    ranked = [*values][: behaviour.MOST_COLUMNS - 1]
+    candidates = [
+        name
+        for name, numbers in identifiers.items()
+        if not names.numbers_samples(name) and behaviour.may_number_events(numbers[rows])
+    ]
+    if not candidates:
+        return None
+    ranks = behaviour.ranks_of([profile.classes[rows], *(values[name][rows] for name in ranked)])
+    likeness = {name: behaviour.likeness(identifiers[name][rows], ranks) for name in candidates}
+    related = [name for name in candidates if likeness[name] >= RELATED]
+    return max(related, key=lambda name: (name not in values, likeness[name]), default=None)
 
 
 def advise(profile: Profile) -> Advice:
     target, sample = profile.target, profile.sample
-    suspicions = {name: _suspicion(name, profile) for name in profile.columns if name != target}
-    candidates = [name for name, reason in suspicions.items() if not reason]
-    answers = [target] if target else []
-    missing, group = _markers([*candidates, *answers], profile), _group(profile)
-
-    def as_read(name: str) -> cells.Doubles:
-        return np.where(cells.is_marker(sample[name], missing), np.nan, sample[name])
-
-    answer = as_read(target) if target else profile.classes
+    reasons = {name: _suspicion(name, profile) for name in profile.columns if name != target}
+    candidates = [name for name, reason in reasons.items() if not reason]
+    markers = {name: _markers(name, profile) for name in filter(None, [*candidates, target])}
+    values = {
+        name: np.where(cells.is_marker(sample[name], own), np.nan, sample[name])
+        for name, own in markers.items()
+    }
+    answer = values[target] if target else profile.classes
     known = ~np.isnan(answer)
     n_events = min(profile.counts.values())
     if target:
         n_events = n_events * int(known.sum()) // len(known)
         if len(np.unique(answer[known])) < 2:
             raise InputError(f"--target: {target!r} does not vary. Choose another column.")
-    groups = sample[group][known] if group else None
+
+    identifiers = {name: sample[name] for name in reasons} | profile.coded_texts
+    if group := _group(profile, identifiers, values):
+        reasons[group] = "the group"
+    candidates = [name for name in candidates if name != group]
+    rows = _distinct_rows([values[name] for name in candidates], len(answer))
+    if candidates:
+        features = cells.singles(np.stack([values[name] for name in candidates], axis=1))
+        tested = Sample(features, answer, identifiers[group] if group else fingerprints(features))
+        for column in lone_leaks(tested.rows(known), LEAK_TOLERANCE):
+            reasons[candidates[column]] = f"alone gives the {'target' if target else 'label'} away"
     for name in candidates:
-        feature = cells.singles(as_read(name)[known])
-        if leaks.disagreement(feature, answer[known], groups) <= LEAK_LIMIT:
-            suspicions[name] = f"alone gives the {'target' if target else 'label'} away"
-    features = [name for name, reason in suspicions.items() if not reason]
-    left_out = {name: reason for name, reason in suspicions.items() if reason}
-    left_out |= {name: _by_name(name) or reason for name, reason in profile.left_out.items()}
-    return Advice(features, left_out, _markers([*features, *answers], profile), group, n_events)
+        # Related rows share their values, which says nothing about weights.
+        own = np.unique(identifiers[group], return_index=True)[1] if group else rows
+        if not reasons[name] and behaviour.is_weight(values[name][own], profile.classes[own]):
+            reasons[name] = "behaves like a weight"
+
+    chosen = [name for name, reason in reasons.items() if not reason]
+    left_out = {name: names.suspicion(name) or reason for name, reason in profile.left_out.items()}
+    left_out = {name: reason for name, reason in reasons.items() if reason} | left_out
+    left_out.pop(group or "", None)
+    missing: dict[str, list[float | str]] = {
+        name: [*markers[name]] for name in filter(None, [*chosen, target]) if markers[name]
+    }
+    if profile.label and profile.no_labels:
+        missing[profile.label] = [*profile.no_labels]
+    n_distinct = Counter(profile.classes[rows[known[rows]]].tolist())
+    return Advice(chosen, left_out, missing, group, n_events, n_distinct)
 
 
 def first_study(n_events: int, n_features: int, n_outputs: int) -> dict[str, Any]:

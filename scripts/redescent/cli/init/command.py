@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -52,13 +52,15 @@ def _text(word: str) -> str:
     return yaml.dump(word, default_style='"', allow_unicode=True, width=math.inf).strip()
 
 
-def _number(value: float) -> str:
-    return f"{value:g}".replace("inf", ".inf").replace("nan", ".nan")
+def _marker(value: float | str) -> str:
+    if isinstance(value, str):
+        return _text(value)
+    return str(int(value)) if value % 1 == 0 and abs(value) < 1e15 else yaml.dump(value).split()[0]
 
 
-def _wrapped(names: Sequence[str], start: str) -> Iterator[str]:
+def _wrapped(words: Iterable[str], start: str) -> Iterator[str]:
     line = start
-    for word in map(_text, names):
+    for word in words:
         if line != start and len(line) + len(word) + 2 > LINE_LENGTH:
             yield line
             line = start
@@ -66,13 +68,45 @@ def _wrapped(names: Sequence[str], start: str) -> Iterator[str]:
     yield line
 
 
-def _left_out(advice: Advice) -> Iterator[str]:
+def _in_brief(names: Sequence[str]) -> Iterator[str]:
+    """Gives many names with the same start as one, such as `HLT_* (900)`."""
+    by_start: dict[str, list[str]] = {}
+    for name in names:
+        by_start.setdefault(re.split(r"(?<=[_.])", name)[0], []).append(name)
+    for start, alike in by_start.items():
+        yield from [f"{_text(start)}* ({len(alike)})"] if len(alike) > 5 else map(_text, alike)
+
+
+def _left_out(advice: Advice, lines_per_reason: int | None = None) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in advice.left_out.items():
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
-        for line in _wrapped(names, f"Left out ({reason}):"):
-            yield line.removesuffix(",")
+        lines = [
+            line.removesuffix(",") for line in _wrapped(_in_brief(names), f"Left out ({reason}):")
+        ]
+        shown = lines[:lines_per_reason]
+        yield from shown[:-1]
+        yield shown[-1] + (f", ... ({len(names)} in all)" if shown != lines else "")
+
+
+def _missing(advice: Advice) -> Iterator[str]:
+    for name, markers in advice.missing.items():
+        listed = ", ".join(map(_marker, markers))
+        yield f"{_text(name)}: {listed if len(markers) == 1 else f'[{listed}]'}"
+
+
+def _summary(advice: Advice, n_train: int) -> Iterator[str]:
+    """It fits a screen, however many columns there are."""
+    yield f"Wrote {OWN_CONFIG}: {len(advice.features)} features, {n_train} training events."
+    if advice.group:
+        yield f"Rows with the same {_text(advice.group)} stay in one set."
+    markers = [*_wrapped(_missing(advice), "Taken to mean no value:")] if advice.missing else []
+    for lines, n_shown in ((markers, 3), ([*_left_out(advice, 2)], 15)):
+        yield from (line.removesuffix(",") for line in lines[:n_shown])
+        if len(lines) > n_shown:
+            yield f"... and more, as {OWN_CONFIG} lists them."
+    yield "Look it over, and then type: redescent run"
 
 
 def _dataset(origin: dict[str, Any], advice: Advice) -> Iterator[str]:
@@ -87,10 +121,11 @@ def _dataset(origin: dict[str, Any], advice: Advice) -> Iterator[str]:
     if advice.group:
         yield f"group: {_text(advice.group)}  # Rows that share it stay in one split."
     if advice.missing:
-        markers = ", ".join(map(_number, advice.missing))
-        yield f'missing: [{markers}]  # Found in the files, and taken to mean "no value".'
+        yield 'missing: {  # Found in these columns, and taken to mean "no value".'
+        yield from _wrapped(_missing(advice), " ")
+        yield "}"
     yield "features: [  # The network sees no other column."
-    yield from _wrapped(advice.features, " ")
+    yield from _wrapped(map(_text, advice.features), " ")
     yield "]"
     yield from (f"# {line}" for line in _left_out(advice))
 
@@ -111,19 +146,28 @@ def _find(files: Sequence[str]) -> list[list[Path]]:
     return found
 
 
-def _require_events(profile: Profile, classes: Sequence[str]) -> None:
+def _require_classes(profile: Profile, classes: Mapping[int, str]) -> None:
     if not profile.counts:
-        raise InputError("FILE: no event has a column with one number. Give other files.")
+        raise InputError("FILE: no event has a label and a column of numbers. Give other files.")
     if profile.label and len(classes) < 2:
+        others = f", or {profile.no_labels[0]!r}, which means none" if profile.no_labels else ""
         raise InputError(
-            f"--label: every event has the label {classes[0]!r}. Choose another column, "
-            "or add the files of the other classes."
+            f"--label: every event has the label {next(iter(classes.values()))!r}{others}. Choose "
+            "another column, or add the files of the other classes."
         )
-    remedy = "Add events, or regress a number with --target." if profile.label else "Add events."
-    for number, name in enumerate(classes):
-        if (count := profile.counts[number]) < MIN_EVENTS:
+
+
+def _require_events(
+    profile: Profile, classes: Mapping[int, str], counts: Mapping[int, int]
+) -> None:
+    for number, name in classes.items():
+        if (count := counts[number]) < MIN_EVENTS:
+            events = "events" if count == profile.counts[number] else "different events"
+            remedy = "leave it out" if len(classes) > 2 else "choose other classes"
             raise InputError(
-                f"FILE: the class {name!r} needs {MIN_EVENTS} events, and has {count}. {remedy}"
+                f"FILE: the class {name!r} is too small: it has {count} {events}. A first study "
+                f"needs {MIN_EVENTS}, and a clear answer about 1,000. Add events, or {remedy}."
+                + (" To regress a number, use --target." if profile.label else "")
             )
 
 
@@ -137,16 +181,23 @@ def write_config(
         raise InputError("FILE: give one for each class, or name a column by --label or --target.")
     paths = _find(files)
     profile = Profile(paths if by_file else [[p for ps in paths for p in ps]], label, target, tree)
-    classes = _class_names(files) if by_file else profile.labels
-    _require_events(profile, classes)
+    classes = dict(enumerate(_class_names(files) if by_file else profile.labels))
+    classes = {number: name for number, name in classes.items() if name not in profile.no_labels}
+    _require_classes(profile, classes)
+    _require_events(profile, classes, profile.counts)
     advice = advise(profile)
     if advice.n_events < MIN_EVENTS:
         raise InputError(f"--target: {advice.n_events} events have one; {MIN_EVENTS} are needed.")
     if not advice.features:
         reasons = ". ".join(_left_out(advice))[:1000]
         raise InputError(f"FILE: no column is left to learn from. {reasons}")
+    _require_events(profile, classes, advice.n_distinct)
 
-    origin = {"classes": dict(zip(classes, files, strict=True))} if by_file else {"files": files}
+    origin = (
+        {"classes": dict(zip(classes.values(), files, strict=True))}
+        if by_file
+        else {"files": files}
+    )
     lines = _dataset({**origin, "tree": tree, "label": label, "target": target}, advice)
     study = first_study(advice.n_events, len(advice.features), max(1, len(classes)))
     text = TEMPLATE.format(
@@ -161,9 +212,5 @@ def write_config(
             file.write(text)
     except OSError as error:
         raise InputError(f"'{error.filename}' cannot be written: {error.strerror}.") from error
-    show(
-        f"Wrote {OWN_CONFIG}: {len(advice.features)} features, {study['n_train']} training events."
-    )
-    for line in _left_out(advice):
+    for line in _summary(advice, study["n_train"]):
         show(line, wrap=False)
-    show("Look it over, and then type: redescent run")

@@ -11,14 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redescent.data import cells
-from redescent.data.formats.base import ReadRequest, TableInfo, choose_tree
+from redescent.data.formats.base import Columns, ReadRequest, TableInfo, choose_tree
 from redescent.data.formats.registry import flat_formats, format_of, list_tables, read_blocks
-from redescent.data.leaks import Values, rows_per_class
+from redescent.data.leaks import Values
+from redescent.data.markers import is_no_label
+from redescent.data.screening import rows_per_class
 from redescent.errors import InputError
 
 # What errors call the files, as the command line does.
 SETTING = "FILE"
-MARKERS = (-99999, -9999, -999, -99, 999, 9999, 99999)
 NOT_SCALAR = "not one number per event"
 # The names that the formats' listings give to types with one value per event.
 _SCALAR = re.compile(
@@ -29,22 +30,21 @@ _SCALAR = re.compile(
 
 @dataclass
 class Column:
-    """What is known of a column so far. `low` and `high` leave out all possible markers."""
+    """What is known of a column so far. `low` and `high` are finite."""
 
     low: float = np.inf
     high: float = -np.inf
     n_rows: int = 0
     n_repeats: int = 0
     counts_up: bool = True
-    special: Counter[str] = field(default_factory=Counter)
+    not_finite: set[str] = field(default_factory=set)
 
     def add(self, values: cells.Doubles) -> None:
         rounded = cells.singles(values)
-        is_special = ~np.isfinite(rounded) | np.isin(rounded, MARKERS)
-        found, counts = np.unique(rounded[is_special], return_counts=True)
-        self.special.update(dict(zip(map(str, found.tolist()), counts.tolist(), strict=True)))
-        self.low = rounded[~is_special].min(initial=self.low)
-        self.high = rounded[~is_special].max(initial=self.high)
+        is_finite = np.isfinite(rounded)
+        self.not_finite.update(map(str, np.unique(rounded[~is_finite]).tolist()))
+        self.low = rounded[is_finite].min(initial=self.low)
+        self.high = rounded[is_finite].max(initial=self.high)
         self.n_rows += len(values)
         self.n_repeats += int(np.sum(values[1:] == values[:-1]))
         self.counts_up &= bool(
@@ -53,21 +53,7 @@ class Column:
 
     @property
     def is_constant(self) -> bool:
-        return len(self.special) + (self.low <= self.high) + (self.low < self.high) < 2
-
-    @property
-    def markers(self) -> list[str]:
-        """The values that mean "missing": those far from all others, or far too common."""
-
-        def stands_out(value: float, count: int) -> bool:
-            nearest = self.low if value < 0 else self.high
-            return nearest / value < 0.5 or (value < 0 and count >= max(5, self.n_rows / 100))
-
-        return [
-            text
-            for text, count in self.special.items()
-            if not np.isfinite(float(text)) or stands_out(float(text), count)
-        ]
+        return len(self.not_finite) + (self.low <= self.high) + (self.low < self.high) < 2
 
 
 def _table(path: Path, tree: str | None) -> TableInfo:
@@ -130,6 +116,8 @@ class Profile:
         self.labels: list[str] = []
         self.counts: Counter[int] = Counter()
         self.sample: dict[str, Values] = {}
+        # Columns of text, which may name the events.
+        self._texts: dict[str, pa.Array] = {}
         self.classes, self._random_keys = np.arange(0), np.zeros(0)
         self._rng = np.random.default_rng(0)
         for number, paths in enumerate(files):
@@ -137,8 +125,22 @@ class Profile:
                 if tables[path].shape[0]:
                     self._read(path, tables[path], number, tree)
 
+    @property
+    def no_labels(self) -> list[str]:
+        """Labels such as NA. Their events are left out."""
+        return [*filter(is_no_label, self.labels)]
+
+    @property
+    def coded_texts(self) -> dict[str, Values]:
+        """The sample of each text column that has no empty cell, with a number for each text."""
+        return {
+            name: np.asarray(pc.rank(texts, tiebreaker="dense"), float)
+            for name, texts in self._texts.items()
+            if not pc.any(pc.is_in(texts, cells.EMPTY_CELLS)).as_py()
+        }
+
     def _read(self, path: Path, table: TableInfo, number: int, tree: str | None) -> None:
-        wanted = dict.fromkeys(self.columns, SETTING)
+        wanted = dict.fromkeys([*self.columns, *self._texts], SETTING)
         wanted |= {n: key for n, key in ((self.label, "--label"), (self.target, "--target")) if n}
         numbers = {name for name, kind in table.columns if kind == "number"} & self.columns.keys()
         n_before = 0
@@ -146,7 +148,7 @@ class Profile:
             return
         for block in read_blocks(path, ReadRequest(SETTING, wanted, numbers, tree)):
             classes = np.full(len(next(iter(block.values()))), number)
-            values = {}
+            values, texts = {}, {}
             for name, column in block.items():
                 try:
                     if name == self.label:
@@ -159,18 +161,26 @@ class Profile:
                         raise InputError(f"{wanted[name]}: {place}: {cell.problem}") from None
                     self.left_out[name] = _text_reason(column, cell, path, n_before)
                     del self.columns[name]
-            self._add(values, classes)
+                    if not self.counts and not pa.types.is_nested(column.type):
+                        self._texts[name] = pa.array([], pa.string())
+                if name in self._texts:
+                    texts[name] = cells.texts(column)
+            self._add(values, texts, classes)
             n_before += len(classes)
 
-    def _add(self, values: dict[str, cells.Doubles], classes: Values) -> None:
-        self.counts.update(classes.tolist())
+    def _add(self, values: dict[str, cells.Doubles], texts: Columns, classes: Values) -> None:
+        unlabelled = [self.labels.index(label) for label in self.no_labels]
+        self.counts.update(classes[~np.isin(classes, unlabelled)].tolist())
         self.classes = np.r_[self.classes, classes]
         self._random_keys = np.r_[self._random_keys, self._rng.random(len(classes))]
         # Each class keeps the events with the lowest random keys, which makes a fair sample.
         order = np.lexsort((self._random_keys, self.classes))
         rank = np.arange(len(order)) - np.searchsorted(self.classes[order], self.classes[order])
         kept = order[rank < rows_per_class(max(1, len(self.counts)))]
+        kept = kept[~np.isin(self.classes[kept], unlabelled)]
         self.classes, self._random_keys = self.classes[kept], self._random_keys[kept]
         for name, column in self.columns.items():
             column.add(values[name])
             self.sample[name] = np.r_[self.sample.get(name, ()), values[name]][kept]
+        for name, sample in self._texts.items():
+            self._texts[name] = pa.concat_arrays([sample, texts[name]]).take(kept)

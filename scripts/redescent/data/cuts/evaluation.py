@@ -1,6 +1,6 @@
 """Applies a cut to columns. An event passes (1), fails (0), or lacks a value to decide (NaN)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -46,7 +46,7 @@ class CutInputs:
 
     numbers: Mapping[str, Doubles]
     texts: Mapping[str, pa.Array]
-    missing: Sequence[float]
+    missing: Callable[[str], Sequence[float]] = lambda column: ()
 
     def passes(self, tree: Node) -> Doubles:
         with np.errstate(all="ignore"):
@@ -58,7 +58,7 @@ class CutInputs:
                 return np.array(number)
             case ("column", name):
                 values = self.numbers[name]
-                return np.where(is_marker(values, self.missing), np.nan, values)
+                return np.where(is_marker(values, self.missing(name)), np.nan, values)
             case ("reads", name, text):
                 return np.asarray(pc.equal(self.texts[name], text), float)
             # `m == -999` asks whether the value is missing, so it sees the marker itself.
@@ -66,7 +66,7 @@ class CutInputs:
                 "==" | "!=" as sign,
                 ("number", marker),
                 ("column", name),
-            ) if marker in self.missing:
+            ) if marker in self.missing(name):
                 values = self.numbers[name]
                 holds = is_marker(values, [marker]) == (sign == "==")
                 return np.where(np.isnan(values), np.nan, holds)

@@ -1,0 +1,44 @@
+"""What the name of a column says about it."""
+
+import re
+
+WEIGHT, IDENTIFIER = "looks like a weight", "looks like an identifier"
+# All patterns are matched against the words of a name, in lower case and with spaces between them.
+_EVENT_NUMBER = (
+    r"^i? ?(event|evt|ev)$|(event|evt|\bev|collision) ?(number|num|no|nr|id|index|idx|key)\b"
+)
+# These identify a whole sample, which must not be held out as one.
+_SAMPLE_NUMBER = (
+    r"\b(dsid|mcid|mc id)\b|^run$|(run|channel|sample|process) ?(number|num|no|nr|id)\b"
+)
+_SUSPECTS = {
+    WEIGHT: r"weight|(x|cross) ?sec|scale ?factor|\b(wgt|wght|wt|sf)\b|\bk ?fac(tor)?\b"
+    + r"|filt(er)? ?eff|^((evt|ev|event|mc|gen|pu|tot|total|s) ?)?ws?( \d+)?$"
+    + r"|^w (evt|event|mc|gen|pu|pileup|lumi|nom|nominal|norm|tot|total)$",
+    IDENTIFIER: f"{_EVENT_NUMBER}|{_SAMPLE_NUMBER}"
+    + r"|(?<!pdg )\b(id|index|idx|uuid)\b|^(lumi|entry|row|seed|unnamed \d+|bunch crossing)$"
+    + r"|(lumi|luminosity) ?(number|num|no|nr|id|block)\b",
+    "generator truth": r"\b(gen|generator|lhe|htxs|true|mc)\b|\b(hadron|parton) flavou?r\b"
+    + r"|^pileup (n pu|sum (e|l) ?oot|gpudensity|pudensity|pthatmax)$|^particle\b",
+    "looks like a label": r"label|truth|\b(class|target)\b"
+    + r"|^(is ?)?(signal|sig|background|bkg)$|^(process|sample)$",
+    "looks like a score": r"score|bdt|xgb|\bn ?n ?out"
+    + r"|\b(dnn|nn|mva|prob|proba|probability|pred|prediction)\b",
+}
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+
+
+def suspicion(name: str) -> str | None:
+    """Why a column of this name should be no feature."""
+    return next((why for why, words in _SUSPECTS.items() if re.search(words, _words(name))), None)
+
+
+def numbers_events(name: str) -> bool:
+    return bool(re.search(_EVENT_NUMBER, _words(name)))
+
+
+def numbers_samples(name: str) -> bool:
+    return bool(re.search(_SAMPLE_NUMBER, _words(name)))
