@@ -28,7 +28,8 @@ from redescent.machine import memory
             "study",
             {"n_train": 142},
             "my study.n_train: the class 'signal' of the data set 'sample' has 100 events, and 101 "
-            "are needed: 71 to train, 10 to validate and 20 to test. Add files, or set `n_train: 140`",
+            "are needed: 71 to train, 10 to validate and 20 to test. Add files, or set "
+            "`n_train: 140`",
         ),
         ("study", {"n_test": 1}, "my study.n_test: the class 'background' would get none"),
     ],

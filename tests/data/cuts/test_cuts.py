@@ -83,7 +83,7 @@ CONDITIONS = st.recursive(
 @given(CONDITIONS)
 def test_a_cut_means_what_it_does_in_pandas(cut):
     table = pd.DataFrame(np.random.default_rng(0).integers(-3, 4, (50, 2)) / 2, columns=["a", "b"])
-    columns = CutInputs({name: table[name].to_numpy() for name in table}, {}, ())
+    columns = CutInputs({name: table[name].to_numpy() for name in table}, {})
     np.testing.assert_array_equal(columns.passes(grammar.parse(cut).tree), table.eval(cut))
 
 
