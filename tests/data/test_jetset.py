@@ -1,6 +1,9 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
+import hdf5plugin
 import numpy as np
 import pytest
 
@@ -62,4 +65,54 @@ def test_other_files_are_refused(shards, jet_file):
         shards(**jet_file)
     Path("jets.h5").write_bytes(Path("jets.h5").read_bytes()[:900])
     with pytest.raises(InputError, match="cannot be read as HDF5"):
+        shards(**jet_file)
+
+
+def test_jets_in_lz4(jet_file):
+    with h5py.File("jets.h5", "a") as file:
+        tracks = np.repeat(file.pop("tracks")[:], 50, axis=1)
+        file.create_dataset("tracks", data=tracks, **hdf5plugin.LZ4())
+    # A new process, as this one has the filter from writing the file.
+    script = f"""
+from redescent.data import datasets, jetset, sources
+(source,) = sources.resolve("d", datasets.Jets(**{jet_file})).sources
+print(next(jetset.read_jets(source, "jets.h5", {{}}))["n_tracks"])"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[100  50]\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_half_floats_with_the_exponent_bias_of_athena(shards, order):
+    half = h5py.h5t.IEEE_F32LE.copy()
+    half.set_fields(15, 10, 5, 0, 10)
+    half.set_size(2)
+    half.set_ebias(5)
+    tables = {
+        "jets": np.array([(2**20, 7), (2**17, 8)], [("pt_btagJes", "f4"), ("eventNumber", "i8")]),
+        "tracks": np.array([[(2**18, 1)], [(512, 1)]], [("pt", "f4"), ("valid", "u1")]),
+    }
+    with h5py.File("jets.h5", "w") as file:
+        for name, rows in tables.items():
+            first, second = rows.dtype.names
+            members = [(first, half), (second, h5py.h5t.py_create(rows.dtype[second]))][::order]
+            kind = h5py.h5t.create(h5py.h5t.COMPOUND, rows.itemsize - 2)
+            for (field, member), offset in zip(members, (0, members[0][1].get_size()), strict=True):
+                kind.insert(field.encode(), offset, member)
+            table = h5py.h5d.create(
+                file.id, name.encode(), kind, h5py.h5s.create_simple(rows.shape)
+            )
+            table.write(h5py.h5s.ALL, h5py.h5s.ALL, rows)
+    with h5py.File(shards(kind="jets", files="jets.h5", features="pt")[0]) as shard:
+        np.testing.assert_allclose(shard["target"], np.log([2**20, 2**17]), rtol=1e-6)
+        assert (list(shard["sum_pt"]), list(shard["event"])) == ([2**18, 512], [7, 8])
+
+
+@pytest.mark.parametrize(("table", "field"), [("jets", "pt_btagJes"), ("tracks", "pt")])
+def test_a_pt_that_overflowed_is_refused(shards, jet_file, table, field, monkeypatch):
+    monkeypatch.setattr(jetset, "BLOCK_JETS", 2)
+    with h5py.File("jets.h5", "a") as file:
+        rows = file[table][:]
+        # An empty slot may hold anything.
+        rows[field][[1, 4] if table == "tracks" else 4] = np.inf
+        file[table][:] = rows
+    with pytest.raises(InputError, match=f"jet 5: .*'{field}'.* has overflowed its type"):
         shards(**jet_file)

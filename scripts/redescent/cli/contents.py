@@ -1,17 +1,17 @@
 """`redescent inspect`: what a file holds."""
 
-from pathlib import Path
-
 from redescent.cli.printing import plain, show, show_table
 from redescent.data.formats.base import TableInfo
 from redescent.data.formats.registry import list_tables
+from redescent.data.sources import find_files
 
 
 def print_contents(file: str) -> None:
     # Systematic trees repeat their columns a hundred times, so those are shown once.
     alike: dict[tuple[tuple[str, str], ...], list[TableInfo]] = {}
-    for table in list_tables(file if file.startswith("root://") else Path(file), "FILE"):
-        alike.setdefault(table.columns, []).append(table)
+    for path in [file] if file.startswith("root://") else find_files(file, "FILE"):
+        for table in list_tables(path, "FILE"):
+            alike.setdefault(table.columns, []).append(table)
     if not alike:
         show("The file holds no table.")
     for columns, tables in alike.items():

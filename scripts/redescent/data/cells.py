@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +14,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 MAX_CLASSES = 1000
-EMPTY_CELLS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None"])
+EMPTY_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None")
+EMPTY_CELLS = pa.array(EMPTY_WORDS)
 _NUMERIC = (
     pa.types.is_integer,
     pa.types.is_floating,
@@ -38,6 +40,7 @@ def parse_numbers(text: pa.Array) -> pa.Array:
     text = pc.if_else(pc.is_in(text, EMPTY_CELLS), None, text)
     with suppress(pa.ArrowInvalid):
         return text.cast(pa.float64())
+    text = pc.replace_substring_regex(text, r"[−–]([\d.])", r"-\1")
     for word, digit in (("true", "1"), ("false", "0")):
         text = pc.replace_substring_regex(text, f"(?i)^{word}$", digit)
     try:
@@ -51,15 +54,34 @@ def parse_numbers(text: pa.Array) -> pa.Array:
         raise
 
 
+def lacks_entry(column: pa.Array) -> NDArray[np.bool_]:
+    """Where a column of lists has no entry. That is a missing value, whatever the config says."""
+    if not pa.types.is_large_list(column.type):
+        return np.zeros(len(column), bool)
+    return np.asarray(pc.equal(pc.fill_null(pc.list_value_length(column), 0), 0))
+
+
+def only_entries(column: pa.Array) -> pa.Array:
+    """The only entry of each list, or null. A column of anything but lists stays as it is."""
+    if not pa.types.is_large_list(column.type):
+        return column
+    lengths = np.asarray(pc.fill_null(pc.list_value_length(column), 0))
+    if (lengths > 1).any():
+        row = int((lengths > 1).argmax())
+        problem = f"a list of {lengths[row]} is not one number per event."
+        raise BadCell(row, f"{problem} Add [0] to the name for its first entry.")
+    return column.flatten().take(pa.array(lengths.cumsum() - 1, mask=lengths == 0))
+
+
 def doubles(column: pa.Array) -> Doubles:
     """The column in double precision, with NaN for an empty cell."""
+    column = only_entries(column)
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if is_text(column):
         column = parse_numbers(column)
     elif not any(is_kind(column.type) for is_kind in _NUMERIC):
-        kind = "a list or record" if pa.types.is_nested(column.type) else column.type
-        raise BadCell(0, f"{kind} is not one number per event. Choose another column.")
+        raise BadCell(0, f"{column.type} is not one number per event. Choose another column.")
     return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
@@ -82,7 +104,7 @@ def numbers(column: pa.Array, missing: Sequence[float]) -> Doubles:
     values = doubles(column)
     rounded, marked = singles(values), is_marker(values, missing)
     bad = ~marked & (np.isinf(rounded) if allows_empty(missing) else ~np.isfinite(rounded))
-    if bad.any():
+    if bad.any() and (bad := bad & ~lacks_entry(column)).any():
         row = int(bad.argmax())
         if np.isnan(values[row]):
             found, marker = "the cell is empty or NaN", ".nan"
@@ -105,9 +127,7 @@ def exact_doubles(column: pa.Array) -> Doubles:
 
 
 def texts(column: pa.Array) -> pa.Array:
-    if pa.types.is_nested(column.type):
-        raise BadCell(0, "a list or record is not one value per event. Choose another column.")
-    return pc.fill_null(column.cast(pa.string()), "")
+    return pc.fill_null(only_entries(column).cast(pa.string()), "")
 
 
 def _refuse_empty(names: pa.Array, noun: str) -> pa.Array:
@@ -133,12 +153,24 @@ def _objection_to_class(name: str, classes: Sequence[str]) -> str | None:
     return None
 
 
+def _plain_numbers(names: pa.Array) -> pa.Array:
+    """numpy.savetxt writes the class 1 as 1.000000000000000000e+00."""
+    found = pc.unique(names)
+    plain = [
+        f"{float(name):.15g}" if re.fullmatch(r"-?\d\.\d+[eE][-+]0\d", name) else name
+        for name in found.to_pylist()
+    ]
+    return pa.array(plain, pa.string()).take(pc.index_in(names, found))
+
+
 def labels(column: pa.Array, classes: list[str]) -> NDArray[np.int16]:
     """The index of each event's label in `classes`. New labels are appended to that list."""
     # A spreadsheet may write the class 1 as 1.0.
     names = pc.replace_substring_regex(
         _refuse_empty(texts(column), "label"), r"^(-?\d+)\.0*$", r"\1"
     )
+    if pc.any(pc.match_substring_regex(pc.unique(names), r"\d[eE][-+]0\d$")).as_py():
+        names = _plain_numbers(names)
     for name in pc.unique(names).to_pylist():
         if name not in classes:
             if problem := _objection_to_class(name, classes):

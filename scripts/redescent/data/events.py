@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from redescent.data import cells
@@ -51,10 +52,13 @@ class _SelectedRows:
 def _apply_cut(cut: grammar.Cut, rows: _SelectedRows, missing: tuple[float, ...]) -> None:
     numbers = {name: rows.read(name, cells.exact_doubles) for name in cut.numbers}
     texts = {name: rows.read(name, cells.texts) for name in cut.texts}
+    for name, column in texts.items():
+        texts[name] = pc.if_else(cells.lacks_entry(rows.block[name]), None, column)
     passes = CutInputs(numbers, texts, missing).passes(cut.tree)
     undecided = np.isnan(passes)
     for name, values in numbers.items():
-        if not cells.allows_empty(missing) and (empty := undecided & np.isnan(values)).any():
+        empty = undecided & np.isnan(values) & ~cells.lacks_entry(rows.block[name])
+        if not cells.allows_empty(missing) and empty.any():
             problem = (
                 "the cell is empty or NaN, so the cut cannot be decided. "
                 "Correct it, or add .nan to `missing` to leave such events out."

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redescent.data.datasets import JetSelection
+from redescent.data.formats.hdf5_rows import field_types, read_rows
 from redescent.data.sources import Location, Source
 from redescent.errors import InputError, suggest
 
@@ -19,7 +20,7 @@ def _check_layout(file: h5py.File, path: Location, source: Source) -> None:
     assert isinstance(selection, JetSelection)
     for name, n_axes in (("jets", 1), ("tracks", 2)):
         table = file.get(name)
-        if not isinstance(table, h5py.Dataset) or not table.dtype.names or table.ndim != n_axes:
+        if not isinstance(table, h5py.Dataset) or not field_types(table) or table.ndim != n_axes:
             raise InputError(
                 f"{source.setting}.files: '{path}' has no compound data set {name!r} of rank "
                 f"{n_axes}. Give a file in the JetSet layout."
@@ -35,13 +36,20 @@ def _check_layout(file: h5py.File, path: Location, source: Source) -> None:
         ("files", "jets", ["eventNumber"]),
         ("files", "tracks", ["valid", "pt"]),
     ):
-        present = file[name].dtype.names
+        present = field_types(file[name])
         for field in fields:
             if field not in present:
                 raise InputError(
                     f"{source.setting}.{key}: the {name} of '{path}' have no field {field!r}. "
                     f"{suggest(field, present)}"
                 )
+
+
+class _Overflow(Exception):
+    """A pT is infinite. Leaving such jets out would be a cut on what is to be learned."""
+
+    def __init__(self, jet: int, field: str) -> None:
+        self.jet, self.field = jet, field
 
 
 def _select(
@@ -56,6 +64,10 @@ def _select(
 
     # Converted first, as sums of float16 overflow.
     pt = valid["pt"].astype(np.float32)
+    if (overflowed := np.isposinf(jets[selection.target])).any():
+        raise _Overflow(int(overflowed.argmax()), f"its {selection.target!r}")
+    if (overflowed := np.isposinf(pt)).any():
+        raise _Overflow(int(owner[overflowed.argmax()]), "the 'pt' of a track")
     with np.errstate(divide="ignore", invalid="ignore"):
         columns = [np.log(pt) if name == "pt" else valid[name] for name in selection.features]
         target = np.log(jets[selection.target].astype(np.float32))
@@ -83,7 +95,8 @@ def read_jets(
     source: Source, path: Location, notes: dict[str, Any]
 ) -> Iterator[dict[str, NDArray[Any]]]:
     """Blocks of a shard, with the valid tracks packed. `notes` counts the jets left out."""
-    assert isinstance(source.selection, JetSelection)
+    selection = source.selection
+    assert isinstance(selection, JetSelection)
     try:
         with h5py.File(path, "r") as file:
             _check_layout(file, path, source)
@@ -91,8 +104,15 @@ def read_jets(
             chunk = (file["tracks"].chunks or (1,))[0]
             size = chunk * max(1, BLOCK_JETS // chunk)
             for start in range(0, len(file["jets"]), size):
-                rows = slice(start, start + size)
-                yield _select(file["jets"][rows], file["tracks"][rows], source.selection, notes)
+                jets = read_rows(file["jets"], start, size, [selection.target, "eventNumber"])
+                slots = read_rows(file["tracks"], start, size, ["valid", "pt", *selection.features])
+                yield _select(jets, slots, selection, notes)
+    except _Overflow as found:
+        raise InputError(
+            f"{source.setting}.files: '{path}', jet {start + found.jet + 1}: {found.field} is "
+            "infinite, so it has overflowed its type. Half precision ends at 65,504, or 65.5 GeV "
+            "in MeV. Write the file again with this field in single precision."
+        ) from None
     except OSError as error:
         raise InputError(
             f"{source.setting}.files: '{path}' cannot be read as HDF5 ({error}). Replace it."

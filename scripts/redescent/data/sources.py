@@ -123,10 +123,29 @@ def locate(file: str) -> Path:
     return Path(os.path.expanduser(file))  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
+def _parquet_parts(folder: Path, setting: str) -> list[Path]:
+    parts = [
+        part
+        for part in sorted(folder.rglob("*"))
+        if part.suffix.lower() in (".parquet", ".pq")
+        and part.is_file()
+        # Spark and Dask keep unfinished parts and their notes under such names.
+        and not any(name.startswith((".", "_")) for name in part.relative_to(folder).parts)
+    ]
+    if not parts:
+        raise InputError(
+            f"{setting}: the folder '{folder}' holds no Parquet files. "
+            f"Name its files, as in '{folder / '*.csv'}'."
+        )
+    return parts
+
+
 def find_files(name: str, setting: str) -> list[Path]:
-    """The file of this name, or else all files that match it as a pattern, sorted by name."""
+    """The file of this name, the Parquet parts in this folder, or the matches of this pattern."""
     if (path := locate(name)).is_file():
         return [path]
+    if path.is_dir():
+        return _parquet_parts(path, setting)
     folder = BUNDLED_FOLDER if name.startswith(BUNDLED) else Path()
     pattern = str(locate(name.removeprefix(BUNDLED)))
     matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)

@@ -96,7 +96,7 @@ def test_a_cut_means_what_it_does_in_pandas(cut):
         ("pt > 3 GeV", "not a complete condition"),
         ("pt > ()", "not a complete condition"),
         ("", "not a complete condition"),
-        ("jets[0] > 3", "'[' at character 5"),
+        ("jets[-1] > 3", "'[' at character 5 has no meaning. Write an entry as in"),
         ("open('made')", "there is no function 'open'"),
         ("__import__('os').getcwd()", "has no meaning"),
         ("kind > 'e'", "text can only be compared with a column"),

@@ -62,7 +62,7 @@ def test_a_csv_as_people_save_it(read, name, content):
 
 @pytest.mark.parametrize("last", ["0,250;1;b;1", "1;1,5;b;1", "1;1;b;1234,567", "1;1;b;1,234e-5"])
 def test_any_cell_may_show_that_commas_are_decimal_marks(read, last, monkeypatch):
-    monkeypatch.setattr("redescent.data.formats.csv_rows.BLOCK_CHARACTERS", 8)
+    monkeypatch.setattr("redescent.data.formats.decoding.BLOCK_BYTES", 8)
     features, _ = read("a.csv", "pt;eta;y;unused\n" + "2,366;1;s;1\n" * 5 + last)
     assert features[0, 1] == np.float32(2.366)
 
@@ -96,19 +96,13 @@ def test_binary_tables_in_several_blocks(read, name, monkeypatch):
         (CLEAN.replace(",", ";").replace("10.5", "1,000.5"), "both points and commas"),
         ("pt\teta\ty\n954\t1\ts\n2,366\t2\tb\n", "'2,366' in event 2, column 'pt'. Its comma"),
         ("pt;eta;y\n-1,234,567;1;s\n", "thousands separator, and no other cell shows which"),
-        ("My events\n" + CLEAN, "starts with 'My events'"),
-        ("My events,,,\n" + CLEAN, "starts with 'My events,,,'"),
-        (
-            "Run 2, 2018\n\n" + CLEAN,
-            "line 1 starts with 'Run 2, 2018', but the columns are named in line 3",
-        ),
         (CLEAN.replace(",b", ',"b'), "line 3 opens a quotation mark"),
         (
             CLEAN.replace(",s", ",Higgs", 1).replace(",b", ",higgs"),
             "'higgs' and 'Higgs' look alike",
         ),
-        ("", "first line must name the columns"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("", "it is empty"),
+        (b"PK\x03\x04\x00\x00", "it is not text"),
     ],
 )
 def test_a_bad_csv_names_its_fault_and_leaves_no_shard(read, content, message):
@@ -193,7 +187,7 @@ def test_categories_in_parquet(read):
 
 @pytest.mark.parametrize("size", [1, 9, 20])
 def test_blocks_of_text_split_no_cell_and_keep_count_of_lines(read, monkeypatch, size):
-    monkeypatch.setattr("redescent.data.formats.csv_rows.BLOCK_CHARACTERS", size)
+    monkeypatch.setattr("redescent.data.formats.decoding.BLOCK_BYTES", size)
     content = CLEAN.replace("\n1,", '\n"one\n""1""\n",').replace("\n3,", "\n \n3,")
     np.testing.assert_array_equal(read("a.csv", content)[0], EXPECTED)
     with pytest.raises(InputError, match="line 8 has 2 cells"):

@@ -13,7 +13,7 @@ from redescent.cli.init.advice import MIN_EVENTS, Advice, advise, first_study
 from redescent.cli.init.profile import Profile
 from redescent.cli.printing import show
 from redescent.config import json_schema
-from redescent.data.formats.registry import flat_formats
+from redescent.data.formats.registry import FORMATS
 from redescent.data.sources import find_files
 from redescent.errors import InputError
 
@@ -96,7 +96,7 @@ def _dataset(origin: dict[str, Any], advice: Advice) -> Iterator[str]:
 
 
 def _class_names(files: Sequence[str]) -> list[str]:
-    suffixes = "|".join(re.escape(s) for known in flat_formats() for s in known.suffixes)
+    suffixes = "|".join(re.escape(s) for known in FORMATS for s in known.suffixes)
     endings = rf"(({suffixes})(\.\d+)?)+$"
     stems = [re.sub(endings, "", PurePath(file).name, flags=re.IGNORECASE) for file in files]
     return stems if all(stems) and len(set(stems)) == len(stems) else list(files)

@@ -1,6 +1,5 @@
 """One pass over a user's files: what each column is like, and a sample of the events."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 
 from redescent.data import cells
 from redescent.data.formats.base import ReadRequest, TableInfo, choose_tree
-from redescent.data.formats.registry import flat_formats, format_of, list_tables, read_blocks
+from redescent.data.formats.registry import format_of, list_tables, read_blocks, tried
 from redescent.data.leaks import Values, rows_per_class
 from redescent.errors import InputError
 
@@ -20,11 +19,6 @@ from redescent.errors import InputError
 SETTING = "FILE"
 MARKERS = (-99999, -9999, -999, -99, 999, 9999, 99999)
 NOT_SCALAR = "not one number per event"
-# The names that the formats' listings give to types with one value per event.
-_SCALAR = re.compile(
-    r"(std::)?(u?int\d+(_t)?|(half)?float|double|bool|Float16_t|Double32_t|decimal.*|null|number"
-    r"|text|char\*|(large_)?string|dictionary.*)"
-)
 
 
 @dataclass
@@ -71,17 +65,10 @@ class Column:
 
 
 def _table(path: Path, tree: str | None) -> TableInfo:
-    has_trees = format_of(path, SETTING, flat_formats()).has_trees
+    has_trees = format_of(path, SETTING).has_trees
     tables = {table.name: table for table in list_tables(path, SETTING)}
     table = tables[choose_tree(path, list(tables), tree, "--tree") if has_trees else path.name]
-    names = [name for name, _ in table.columns]
-    # Whole numbers may be names, as pandas gives them.
-    if 2 * sum(bool(re.fullmatch(r"-?\d+[.,]\d+([eE].*)?", n)) for n in names) > len(names):
-        raise InputError(
-            f"{SETTING}: '{path}' starts with the numbers {', '.join(names)[:60]}. "
-            "Add a first line that names the columns."
-        )
-    return table
+    return tried(path, table, SETTING)
 
 
 def _unusable(tables: dict[Path, TableInfo]) -> dict[str, str | None]:
@@ -89,10 +76,10 @@ def _unusable(tables: dict[Path, TableInfo]) -> dict[str, str | None]:
     reasons: dict[str, str | None] = {n: None for t in tables.values() for n, _ in t.columns}
     for path, table in tables.items():
         counts = Counter(name for name, _ in table.columns)
-        for name, kind in table.columns:
+        for name, _ in table.columns:
             if not name or counts[name] > 1:
                 reasons[name] = "no name of its own"
-            elif not _SCALAR.fullmatch(kind):
+            elif name not in table.values:
                 reasons[name] = NOT_SCALAR
         reasons |= dict.fromkeys(reasons.keys() - counts.keys(), f"not in {str(path)!r}")
     return reasons
@@ -127,6 +114,9 @@ class Profile:
         reasons = _unusable({path: table for path, table in tables.items() if table.shape[0]})
         self.left_out = {name: reason for name, reason in reasons.items() if reason}
         self.columns = {n: Column() for n, reason in reasons.items() if not reason and n != label}
+        if target:
+            # An entry of a list, such as Jet_pt[0], is not among the columns of a table.
+            self.columns.setdefault(target, Column())
         self.labels: list[str] = []
         self.counts: Counter[int] = Counter()
         self.sample: dict[str, Values] = {}

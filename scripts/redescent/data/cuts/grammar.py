@@ -15,7 +15,7 @@ Node = tuple[Any, ...]
 _TOKEN = re.compile(
     r"""\s*(?:
         (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-      | (?P<word>[^\W\d][\w.]*)
+      | (?P<word>[^\W\d][\w.]*(?:\[[0-9]+\])?)
       | `(?P<column>[^`]+)`
       | (?P<text>"[^"]*"|'[^']*')
       | (?P<sign>&&|\|\||\*\*|[<>=!]=|[-+*/%<>!()])
@@ -25,7 +25,7 @@ _TOKEN = re.compile(
 )
 # C's ! binds more tightly than a comparison, as Python's ~ does and its `not` does not.
 _SIGNS = {"&&": "and", "||": "or", "!": "~"}
-_HINTS = {"=": "==", "&": "&&", "|": "||", "^": "**", "~": "!"}
+_HINTS = {"=": "==", "&": "&&", "|": "||", "^": "**", "~": "!", "[": "an entry as in Jet_pt[0]"}
 _OPERATIONS: dict[type[ast.AST], str] = {
     ast.Add: "+",
     ast.Sub: "-",

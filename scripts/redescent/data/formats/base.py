@@ -1,5 +1,6 @@
 """What a file format declares, and what the readers of all formats share."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from redescent.errors import InputError, UnreadableError, suggest
 
 BLOCK_ROWS = 100_000
 
-# Some events of a flat table: an array of the shape (events,) for each column.
+# Some events of a flat table: an array of the shape (events,) for each column. A column
+# of lists stands for their only entry; see `cells.only_entries`.
 Columns = dict[str, pa.Array]
 
 
@@ -27,6 +29,12 @@ class ReadRequest:
     numbers: Collection[str]
     tree: str | None = None
     may_lack_trees: bool = False
+    # A smaller size for the blocks of a binary format, to have a look at its first events.
+    rows: int | None = None
+
+    @property
+    def block_rows(self) -> int:
+        return self.rows or BLOCK_ROWS
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,9 @@ class TableInfo:
     name: str
     shape: tuple[int, ...]
     columns: tuple[tuple[str, str], ...]
+    # The columns with one value in each event, and those with a list of such values.
+    values: frozenset[str]
+    lists: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +54,14 @@ class Format:
     suffixes: tuple[str, ...]
     # Takes the file, and the setting that errors name.
     list_tables: Callable[[Location, str], Iterator[TableInfo]]
-    # None if flat tables of events cannot be read from this format.
-    read_blocks: Callable[[Location, ReadRequest], Iterator[Columns]] | None
+    read_blocks: Callable[[Location, ReadRequest], Iterator[Columns]]
     # Whether a file may hold several tables, among which the setting `tree` chooses.
     has_trees: bool
+
+
+def suffix_of(path: Location) -> str:
+    # Files from the grid are named like this: sample.root.1
+    return PurePath(re.sub(r"\.\d+$", "", str(path))).suffix.lower()
 
 
 def require_columns(wanted: Mapping[str, str], path: Location, present: Sequence[str]) -> list[str]:
@@ -74,8 +89,10 @@ def reading(path: Location, setting: str) -> Iterator[None]:
     """Turns any error that a library raises for this file into a message for the user."""
     try:
         yield
-    except UnicodeDecodeError as error:
-        raise InputError(f"{setting}: '{path}' is not UTF-8. Save it as such.") from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{setting}: '{path}' is not in one encoding throughout. Save it as UTF-8."
+        ) from error
     except InputError:
         raise
     # Every decompressor and deserialiser has errors of its own for a damaged file.

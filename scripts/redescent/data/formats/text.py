@@ -14,8 +14,8 @@ from redescent.data.sources import Location
 from redescent.errors import InputError
 
 # 2,366 may be either kind of number, but 0,366 and 2,36 can only have a decimal comma.
-THOUSANDS = r"^\s*[-+]?[1-9]\d{0,2}(,\d{3})+\s*%?\s*$"
-DECIMAL_COMMA = r"^\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*%?\s*$"
+THOUSANDS = r"^\s*[-+−–]?[1-9]\d{0,2}(,\d{3})+\s*%?\s*$"
+DECIMAL_COMMA = r"^\s*[-+−–]?\d*,\d+([eE][-+−]?\d+)?\s*%?\s*$"
 
 
 def _commas_may_separate_thousands(table: Csv, first_cell: str) -> bool:
@@ -83,11 +83,11 @@ def _list_tables(path: Location, setting: str) -> Iterator[TableInfo]:
         n_rows += len(batch)
         numeric = {i for i in numeric if _holds_numbers(batch.column(i), delimiter)}
     columns = tuple((name, "number" if i in numeric else "text") for i, name in enumerate(names))
-    yield TableInfo(Path(path).name, (n_rows,), columns)
+    yield TableInfo(Path(path).name, (n_rows,), columns, frozenset(names))
 
 
 TEXT = Format(
-    suffixes=(".csv", ".tsv", ".txt", ".gz"),
+    suffixes=(".csv", ".tsv", ".txt", ".dat", ".gz", ".bz2", ".xz", ".zst", ".zip"),
     list_tables=_list_tables,
     read_blocks=read_text_blocks,
     has_trees=False,
