@@ -47,13 +47,15 @@ def _leaves(name: str, key: str, fields: tuple[str, ...], kind: Any, depth: int)
 
 def _frame(group: Any) -> _Table:
     """pandas' default layout has a block of the shape (events, columns) for each type."""
+    from redescent.data.formats.hdf5_rows import read_rows
+
     leaves = []
     for number in range(group.attrs["nblocks"]):
-        block = group[f"block{number}_values"]
+        block, names = group[f"block{number}_values"], group[f"block{number}_items"]
         # Text and other objects are pickled, and are left alone.
         is_plain = block.ndim == 2 and "value_type" not in block.attrs
         kind, depth = (block.dtype.name, 0) if is_plain else ("a Python object or a time", None)
-        for place, name in enumerate(group[f"block{number}_items"][:].tolist()):
+        for place, name in enumerate(read_rows(names, 0, len(names)).tolist()):
             text = name.decode() if isinstance(name, bytes) else str(name)
             leaves.append(Leaf(text, block.name, (str(place),), kind, depth))
     return _Table((len(group["axis1"]),), leaves)

@@ -16,6 +16,7 @@ SAMPLE_LINES = 100
 COMMENT = r"[ \t]*#(?!N/A|[A-Z/0]+[!?])"
 _SPACED_CELL = re.compile(r'(?:"[^"]*"|\S)+')
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_UNIT = re.compile(r"[kMGT]?eV(/c\S*)?|rad|\[[^\d\s,]*\]")
 _NUMBER = re.compile(r"(?i)[-+−–]?((\d+([.,]\d+)*\.?|[.,]\d+)(e[-+−]?\d+)?|inf|nan)|true|false")
 
 # The lines or the cells of some rows, by the number of their line.
@@ -34,18 +35,19 @@ class Layout:
     # The number of lines above the first row.
     n_above: int
     has_header: bool = True
+    has_units: bool = False
     # Whether the file starts with comments. If so, no line that starts with # is a row.
     has_comments: bool = False
 
     def misfit(self, n_cells: int) -> str:
         """What is wrong with a row of this many cells."""
-        width = len(self.names)
+        width, line = len(self.names), self.n_above - self.has_units + (not self.has_header)
         other = f"names {width} columns" if self.has_header else f"has {width}"
         stray = "an empty cell or a space in one"
         if self.delimiter != SPACES:
             stray = f"a stray {self.delimiter!r}"
         return (
-            f"has {n_cells} cells, but line {self.n_above + (not self.has_header)} {other}. "
+            f"has {n_cells} cells, but line {line} {other}. "
             f"Look for {stray}, or a file that was cut short. Start any title or note with #"
         )
 
@@ -58,7 +60,9 @@ def split(line: str, delimiter: str) -> list[str]:
     line = single_spaced(line) if delimiter == SPACES else line
     cells = line.split(delimiter)
     if '"' in line:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        cells = next(
+            csv.reader([line.replace("\n", " ")], delimiter=delimiter, skipinitialspace=True)
+        )
     return [cell.strip() for cell in cells]
 
 
@@ -70,20 +74,35 @@ def _is_word(cell: str) -> bool:
     return cell not in EMPTY_WORDS and not _is_number(cell)
 
 
+def _is_units(cells: Sequence[str]) -> bool:
+    """Whether a row holds units, or only underlines the names."""
+    if all(re.fullmatch("[-=]+", cell) for cell in cells):
+        return True
+    has_unit = any(_UNIT.fullmatch(cell.strip("()")) for cell in cells)
+    return has_unit and not any(map(_is_number, cells))
+
+
+def _ends_within_a_cell(line: str) -> bool:
+    return bool(line.count('"') % 2 and re.search(r'(^|[,;\t| ])"', line))
+
+
 def _sample(lines: Iterable[str]) -> tuple[Lines, Lines, str]:
     """The first lines with content, the comments among them, and the delimiters to try."""
     filled: Lines = {}
     comments: Lines = {}
     delimiters = DELIMITERS + SPACES
+    last = 0
     for number, line in enumerate(lines, 1):
-        if not filled and (declared := _SEP_LINE.fullmatch(line.strip(" \n"))):
+        if last and number < last + SAMPLE_LINES and _ends_within_a_cell(filled[last]):
+            filled[last] += "\n" + line.rstrip("\n")
+        elif not filled and (declared := _SEP_LINE.fullmatch(line.strip(" \n"))):
             delimiters = declared[1]
         elif re.match(COMMENT, line) and (comments or not filled):
             comments[number] = line.rstrip("\n")
         elif line.strip(DELIMITERS + " \n"):
-            filled[number] = line.rstrip("\n")
-        if len(filled) == SAMPLE_LINES:
-            break
+            if len(filled) == SAMPLE_LINES:
+                break
+            filled[last := number] = line.rstrip("\n")
     return filled, comments, delimiters
 
 
@@ -95,21 +114,32 @@ def _usual_width(rows: Rows) -> int:
     return votes.most_common(1)[0][0]
 
 
-def _plausibility(rows: Rows, delimiter: str, named: set[str]) -> tuple[int, bool, float]:
-    """The right delimiter gives the expected names, a line of words, and cells that are numbers."""
+def _plausibility(rows: Rows, delimiter: str, named: set[str]) -> tuple[int, ...]:
+    """The right delimiter gives the expected names, even rows with numbers, and a header."""
     width = _usual_width(rows)
     fitting = [cells for cells in rows.values() if len(cells) == width]
-    shares = [sum(map(_is_number, cells)) / width for cells in fitting]
-    score = max(shares[len(shares) // 2 :]) + 0.3 * (0 in shares) - 0.1 * (delimiter == SPACES)
-    n_named = max(len(named.intersection(cells)) for cells in fitting)
-    return n_named, width > 1 and any(shares), score + 0.01 * (width > 1)
+    counts = [sum(map(_is_number, cells)) for cells in fitting]
+    n_numbers = max(counts[len(counts) // 2 :])
+    lower = list(rows.values())[len(rows) // 2 :]
+    is_even = sum(len(cells) == width for cells in lower) >= 0.9 * len(lower)
+    has_header = not counts[0] and not re.search(r"\d\.\d", " ".join(fitting[0]))
+    has_header |= [*filter(None, fitting[0])][:3] == ["0", "1", "2"][:width]
+    # Commas and spaces are common within cells, and the other delimiters are not.
+    may_be_decimal = not any(re.search(r"\D,|,\D", ",".join(cells)) for cells in lower)
+    rank = {SPACES: 0, ",": int(not may_be_decimal)}.get(delimiter, 2)
+    n_named = max(
+        len(named.intersection(c)) * (not n) for c, n in zip(fitting, counts, strict=True)
+    )
+    has_numbers = width > 1 and n_numbers > 0
+    is_table = (has_numbers, has_numbers and is_even, has_header, n_numbers > 0, width > 1)
+    return n_named, *is_table, rank, n_numbers, delimiter == SPACES
 
 
 def _numbers_are_names(
     line: int, cells: list[str], below: Sequence[Sequence[str]], expected: Collection[str]
 ) -> bool:
     """Whether a first row that has a number above each column of numbers is a header."""
-    is_expected = bool(expected) and {*expected} <= {*cells}
+    is_expected = bool(expected) and {*expected} <= {*cells} and all(map(str.isdecimal, expected))
     if is_expected and not {*expected} <= {*map(str, range(len(cells)))}:
         return True
     columns = list(zip(cells, zip(*below, strict=True), strict=False))
@@ -156,17 +186,17 @@ def _header(rows: Rows, expected: Collection[str], named: set[str]) -> int | Non
     ]
     if not numeric:
         return first
-    candidates = []
+    candidates: list[int] = []
     for line, cells in rows.items():
-        if not (any(_is_word(cells[i]) for i in numeric) or named.intersection(cells)):
+        if not (any(_is_word(cells[i]) or cells[i] in named for i in numeric)):
             # A title may be padded with empty cells, and those may be above all the numbers.
             if any(cells[i] for i in numeric) or all(cells):
                 break
-        else:
+        elif not (candidates and _is_units(cells)):
             candidates.append(line)
 
     def merit(line: int) -> tuple[int, ...]:
-        # A title has gaps, spaces or a blank line below it, and a row of units has repeats.
+        # A title has gaps, spaces or a blank line below it.
         cells = rows[line]
         n_words, n_phrases = len({*filter(_is_word, cells)}), sum(" " in cell for cell in cells)
         return len(named.intersection(cells)), n_words, line + 1 in rows, -n_phrases
@@ -190,7 +220,7 @@ def _without_header(rows: Rows, width: int, comments: Lines, delimiter: str) -> 
         is_index = all(map(str.isdecimal, starts)) and len({*starts}) == len(starts)
         # R and pandas give no name to the column that numbers the rows.
         if len(header.names) == width - 1 and delimiter in " \t" and is_index:
-            return Layout(["", *header.names], delimiter, above[-1], True, bool(comments))
+            return Layout(["", *header.names], delimiter, above[-1], has_comments=bool(comments))
         # Any other line but a plain title may be a header that the rows do not fit.
         if len(header.names) > 1 or width == 2 or any(map(_is_number, header.names)):
             raise UnclearLayout(f"line {first} {header.misfit(width)}")
@@ -200,7 +230,18 @@ def _without_header(rows: Rows, width: int, comments: Lines, delimiter: str) -> 
         names[0] = names[0] or "#"
         if len(names) == width and all(not _is_number(n) or n.isdecimal() for n in names):
             return Layout(names, delimiter, line, has_comments=True)
-    return Layout([str(i) for i in range(width)], delimiter, first - 1, False, bool(comments))
+    return Layout(
+        [str(i) for i in range(width)], delimiter, first - 1, False, has_comments=bool(comments)
+    )
+
+
+def _with_header(
+    names: list[str], delimiter: str, line: int, filled: Lines, has_comments: bool
+) -> Layout:
+    # A spreadsheet may break a name over several lines.
+    line += filled.get(line, "").count("\n")
+    has_units = _is_units(split(filled.get(line + 1, ""), delimiter))
+    return Layout(names, delimiter, line + has_units, True, has_units, has_comments)
 
 
 def find_layout(lines: Iterable[str], expected: Collection[str]) -> Layout:
@@ -220,7 +261,7 @@ def find_layout(lines: Iterable[str], expected: Collection[str]) -> Layout:
             and (top in filled or names[0] in named or not filled)
             and all(len(split(other, delimiter)) == len(names) for _, other in others[:1])
         ):
-            return Layout(names, delimiter, top)
+            return _with_header(names, delimiter, top, filled, False)
 
     readings = {
         delimiter: {n: split(line, delimiter) for n, line in (filled or comments).items()}
@@ -235,4 +276,4 @@ def find_layout(lines: Iterable[str], expected: Collection[str]) -> Layout:
         return _without_header(rows, width, comments, delimiter)
     if (header := _header(fitting, expected, named)) is None:
         return _without_header(rows, width, comments, delimiter)
-    return Layout(rows[header], delimiter, header, has_comments=bool(comments))
+    return _with_header(rows[header], delimiter, header, filled, bool(comments))
