@@ -76,7 +76,7 @@ def _is_word(cell: str) -> bool:
 
 def _is_units(cells: Sequence[str]) -> bool:
     """Whether a row holds units, or only underlines the names."""
-    if all(re.fullmatch("[-=]+", cell) for cell in cells):
+    if re.fullmatch("[-=]{2,}", "".join(cells)):
         return True
     has_unit = any(_UNIT.fullmatch(cell.strip("()")) for cell in cells)
     return has_unit and not any(map(_is_number, cells))
