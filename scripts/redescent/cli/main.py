@@ -23,7 +23,7 @@ def _parser() -> argparse.ArgumentParser:
 
     init = commands.add_parser("init", help="write a redescent.yaml for your own files")
     init.add_argument(
-        "files", metavar="FILE", nargs="+", help="ROOT, Parquet or CSV files, one for each class"
+        "files", metavar="FILE", nargs="+", help="ROOT, Parquet, HDF5 or text; one for each class"
     )
     answer = init.add_mutually_exclusive_group()
     answer.add_argument("--label", metavar="COLUMN", help="take the classes from this column")

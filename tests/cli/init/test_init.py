@@ -115,7 +115,7 @@ def test_a_label_column_in_a_spreadsheet_with_several_rows_an_event(init, number
 @pytest.mark.parametrize("kind", ["mktree", "mkrntuple"])
 def test_a_target_in_a_root_file(init, kind):
     table = events(400)
-    jets = ak.zip({"pt": ak.Array([[1.0], []] * 200)})
+    jets = ak.zip({"pt": ak.Array([[1.0, 2.0], []] * 200)})
     columns = {"lep": ak.zip(dict(table)), "jet": jets, "hits": jets.pt}
     columns["mass"] = np.where(np.arange(400) < 40, -999, table.pt + events(401).pt[:400])
     with uproot.recreate(Path("a.root")) as file:
@@ -139,8 +139,7 @@ def test_a_target_in_a_root_file(init, kind):
         ("a.csv ./a.csv", "given twice"),
         ("a.csv lost.csv", "there is no file 'lost.csv'"),
         ("a.csv few.csv", "'few' is too small: it has 3 events. A first study needs 40"),
-        ("a.csv bare.csv", "'bare.csv' starts with the numbers"),
-        ("a.csv title.csv", "line 2 has 3 cells, but line 1 names 2 columns. Look for a title"),
+        ("a.csv bare.csv", "the files share no column"),
         ("a.csv copied.csv", "'copied' is too small: it has 5 different events"),
         ("a.csv --label Pt", "--label: 'a.csv' has no column 'Pt'. Did you mean 'pt'"),
         ("a.csv --label one", "every event has the label '1'"),
@@ -153,7 +152,6 @@ def test_a_mistake_is_explained_and_writes_nothing(arguments, message):
     table.to_csv("a.csv", index=False)
     table[:3].to_csv("few.csv", index=False)
     table.to_csv("bare.csv", index=False, header=False)
-    Path("title.csv").write_text("Run 2, 2018\n" + table.to_csv(index=False))
     with pytest.raises(SystemExit, match=re.escape(message)):
         main(["init", *arguments.split()])
     assert not list(Path().glob("redescent*"))

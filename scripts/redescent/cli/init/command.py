@@ -13,7 +13,7 @@ from redescent.cli.init.advice import MIN_EVENTS, Advice, advise, first_study
 from redescent.cli.init.profile import Profile
 from redescent.cli.printing import show
 from redescent.config import json_schema
-from redescent.data.formats.registry import flat_formats
+from redescent.data.formats.registry import FORMATS
 from redescent.data.sources import find_files
 from redescent.errors import InputError
 
@@ -131,7 +131,7 @@ def _dataset(origin: dict[str, Any], advice: Advice) -> Iterator[str]:
 
 
 def _class_names(files: Sequence[str]) -> list[str]:
-    suffixes = "|".join(re.escape(s) for known in flat_formats() for s in known.suffixes)
+    suffixes = "|".join(re.escape(s) for known in FORMATS for s in known.suffixes)
     endings = rf"(({suffixes})(\.\d+)?)+$"
     stems = [re.sub(endings, "", PurePath(file).name, flags=re.IGNORECASE) for file in files]
     return stems if all(stems) and len(set(stems)) == len(stems) else list(files)
@@ -148,7 +148,7 @@ def _find(files: Sequence[str]) -> list[list[Path]]:
 
 def _require_classes(profile: Profile, classes: Mapping[int, str]) -> None:
     if not profile.counts:
-        raise InputError("FILE: no event has a label and a column of numbers. Give other files.")
+        raise InputError("FILE: the files share no column of numbers, or hold no labelled event.")
     if profile.label and len(classes) < 2:
         others = f", or {profile.no_labels[0]!r}, which means none" if profile.no_labels else ""
         raise InputError(
