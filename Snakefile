@@ -15,6 +15,7 @@ if (SCRIPTS := Path(workflow.basedir) / "scripts").is_dir():
 
 from redescent import bundle, store
 from redescent.figures.registry import caption
+from redescent.machine import gpus
 from redescent.planning.memory import refuse_too_large
 from redescent.planning.plan import Plan, one_of, planned
 from redescent.planning.planner import prepare
@@ -32,7 +33,10 @@ ON_SLURM = "slurm_profile" in workflow.resource_settings.overwrite_resource_scop
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 # A cluster job parses this file again when it starts, and must not depend on the config of that day.
 GIVEN = workflow.config_settings.overwrite_config, workflow.config_settings.configfiles
-plan = prepare(config, *GIVEN, ON_SLURM) if workflow.is_main_process else Plan()
+plan = prepare(config, *GIVEN, ON_SLURM, IN_CONDA) if workflow.is_main_process else Plan()
+# Otherwise jobs that wait for a card would hold the cores that other jobs could use.
+if gpus.present() and not ON_SLURM and "gpu" not in workflow.global_resources:
+    workflow.register_resource("gpu", len(gpus.visible()))
 PYTHON = sys.executable
 # Snakemake clears PYTHONPATH when it activates an environment.
 TRAINING_PYTHON = (

@@ -15,6 +15,8 @@ rule train_network:
         store.train_log("{job}").with_suffix(".errors"),
     conda:
         (lambda wildcards: planned(wildcards.job).conda_file) if IN_CONDA else None
+    # The longest jobs start first, so that no core stands idle at the end.
+    priority: lambda wildcards: planned(wildcards.job).resources.seconds
     threads: lambda wildcards: planned(wildcards.job).resources.threads
     resources:
         **plan.site_resources(),

@@ -3,13 +3,13 @@
 import jax
 import numpy as np
 import pytest
+from fitting import fit
 from jax.flatten_util import ravel_pytree
 
 from redescent.errors import InputError
 from redescent.tasks.nqs.runtime import start_jax
 from redescent.tasks.nqs.vmc.task import Vmc
 from redescent.tasks.nqs.vmc.trainer import VmcTrainer
-from redescent.training.loop import fit
 
 pytestmark = pytest.mark.gpu
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from fitting import fit
 from pypdf import PdfReader
 
 from redescent.analysis.tables import read_tables, rows_of, write_tables
@@ -18,7 +19,6 @@ from redescent.store.records import read_record
 from redescent.tasks.registry import TASKS
 from redescent.training import checkpoint
 from redescent.training.job import make_trainer, train_job
-from redescent.training.loop import fit
 
 # Three batches to an epoch, so that a run is also cut inside one.
 LEARNING = {"n_train": 40, "batch_size": 16, "n_test": 50, "n_validation": 50, "epochs": 4}

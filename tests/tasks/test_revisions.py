@@ -1,4 +1,5 @@
 import pytest
+from fitting import fit
 
 from redescent.data.sources import READER_REVISIONS
 from redescent.planning.planner import make_plan
@@ -9,7 +10,6 @@ from redescent.tasks.nqs.random_features.task import RandomFeatures
 from redescent.tasks.nqs.supervised.task import Supervised
 from redescent.tasks.nqs.vmc.task import Vmc
 from redescent.training.job import make_trainer
-from redescent.training.loop import fit
 
 TINY = {"n_train": 40, "n_validation": 30, "n_test": 50, "batch_size": 16, "evaluations": 3}
 LEARNING = {"width": 6, "epochs": 4, "learning_rate": 1e-2, **TINY}

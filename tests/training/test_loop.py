@@ -6,30 +6,39 @@ import sys
 from pathlib import Path
 
 import pytest
+from fitting import fit
 from hypothesis import given
 from hypothesis import strategies as st
 
 from redescent import store
 from redescent.job import THREAD_VARIABLES
 from redescent.planning.planner import make_plan
-from redescent.training.loop import evaluation_steps, fit
+from redescent.training.loop import evaluation_steps
 
 # Runs a job as the workflow does, and reports on its process from the moment of training.
 WATCHED_JOB = """
 import json, os, pathlib, sys, time
 from redescent import job
-from redescent.training import job as training
 
-def fit(*arguments, fit=training.fit):
+def fit(*arguments):
+    from redescent.training import loop
+
     cpu, wall = time.process_time(), time.perf_counter()
-    outcome = fit(*arguments)
+    outcomes = list(loop.fit(*arguments))
     busy_cores = (time.process_time() - cpu) / (time.perf_counter() - wall)
     cores = [len(os.sched_getaffinity(int(thread))) for thread in os.listdir("/proc/self/task")]
     found = {"busy_cores": busy_cores, "allowed_cores": min(cores), "modules": list(sys.modules)}
     pathlib.Path("found.json").write_text(json.dumps(found))
-    return outcome
+    return outcomes
 
-training.fit = fit
+def run(*arguments, run=job.run):
+    # NumPy reads its number of threads on import, so that must come after the job has set it.
+    from redescent.training import job as training
+
+    training.fit = fit
+    run(*arguments)
+
+job.run = run
 job.main()
 """
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from redescent import store
-from redescent.store.progress import Progress
+from redescent.store.copies import Copies
 from redescent.training.loop import History
 from redescent.training.supervisor import Paused, Supervisor
 
@@ -18,8 +18,10 @@ from redescent.training.supervisor import Paused, Supervisor
 def test_only_a_job_that_used_its_time_goes_back_in_the_queue(seconds_left, signals, requeue):
     trainer = SimpleNamespace(steps=9, state=dict)
     deadline = time.monotonic() + seconds_left
-    supervisor = Supervisor("run", trainer, Progress(log=Path()), 600, deadline, signals)
+    supervisor = Supervisor(
+        {0: SimpleNamespace(id="run", copies=Copies())}, Path(), 600, deadline, signals
+    )
     time.sleep(0.2)
     with pytest.raises(Paused) as pause:
-        supervisor.between_steps(History(step=1))
+        supervisor.between_steps({0: (trainer, History(step=1))})
     assert (pause.value.requeue, store.checkpoint("run").exists()) == (requeue, True)

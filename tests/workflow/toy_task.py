@@ -49,8 +49,8 @@ class ToyTrainer:
 
 
 def work(settings, data):
-    costs = {"flop_per_step": 1, "calls_per_step": 1, "flop_of_all_evaluations": 0, "n_bytes": 0}
-    return Work(n_params=settings.width, steps=1, **costs)
+    costs = {"flop_per_step": 1, "flop_of_all_evaluations": 0, "n_bytes": 0}
+    return Work(n_params=settings.width, steps=1, overhead={"cpu": 0}, **costs)
 
 
 def figure_row(runs):
@@ -65,7 +65,6 @@ TASKS["toy"] = Task(
     trainer="toy_task:ToyTrainer",
     environment="jax",
     work=work,
-    gains_from_gpu="never",
     metrics=(Quantity("risk", "excess risk"),),
     judged=("risk",),
     axes=(WIDTH, Quantity("points", "number of points")),

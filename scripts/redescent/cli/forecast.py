@@ -1,7 +1,7 @@
 """`redescent plan`: what a suite will cost, before anything starts and with no network."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.filesize import decimal
 
@@ -10,11 +10,12 @@ from redescent.data.portal import published
 from redescent.data.portal.listing import Entry, entries, saved_listing
 from redescent.data.portal.needs import free_disk, needs
 from redescent.data.sources import Source
-from redescent.machine import Device, cost, gpus
+from redescent.machine import Device, cost
 from redescent.planning.grid import Grid, grids_of, unread_sources
+from redescent.planning.placement import Job, Venue, placed_jobs
 from redescent.planning.studies import Config
 
-HEADINGS = ("study", "done", "to do", "parameters", "steps", "CPU h", "H100 h", "longest h", "GB")
+HEADINGS = ("study", "done", "to do", "parameters", "steps", "CPU h", "GPU h", "longest h", "GB")
 
 
 def _span(values: Iterable[int]) -> str:
@@ -32,22 +33,16 @@ def _hours(seconds: float) -> str:
 
 
 def _study_rows(grids: Mapping[str, Grid], device: Device) -> Iterator[list[str]]:
-    counted: set[str] = set()
-    totals, has_gpu = [0.0, 0.0], gpus.present()
+    jobs = placed_jobs(grids, device, Venue())
+
+    def hours(some: Sequence[Job]) -> list[str]:
+        on_cpu = sum(job.estimate("cpu").core_seconds for job in some)
+        on_gpu = sum(job.estimate("cuda").seconds for job in some if "cuda" in job.work.overhead)
+        return [_hours(on_cpu), _hours(on_gpu)]
+
     for name, grid in grids.items():
-        seconds, longest, peak_mb = [0.0, 0.0], 0.0, 0
-        for runs in grid.pending:
-            # Studies that share a run train it once.
-            n_new = len({run.id for run in runs} - counted)
-            counted |= {run.id for run in runs}
-            start_up = cost.START_UP_SECONDS * math.ceil(n_new / grid.study.options.seeds_per_job)
-            work = grid.work(runs[0].settings)
-            for on_gpu in (False, True):
-                run = cost.estimate(work, on_gpu)
-                seconds[on_gpu] += run.threads * (n_new * run.seconds + start_up)
-                if on_gpu == grid.uses_gpu(work, device, has_gpu):
-                    longest, peak_mb = max(longest, run.seconds), max(peak_mb, run.mem_mb)
-        totals = [total + part for total, part in zip(totals, seconds, strict=True)]
+        own = [job for job in jobs if job.grid is grid]
+        placed = [job.estimate(job.processor) for job in own]
         sizes = list(map(grid.work, grid.study.points))
         has_own = any(getattr(point, key) for point in grid.study.points for key in point.user_code)
         to_do = sum(map(len, grid.pending))
@@ -57,10 +52,11 @@ def _study_rows(grids: Mapping[str, Grid], device: Device) -> Iterator[list[str]
             str(to_do),
             "?" if has_own else _span(size.n_params for size in sizes),
             _span(size.steps for size in sizes),
-            *map(_hours, [*seconds, longest]),
-            f"{peak_mb / 1000:.1f}",
+            *hours(own),
+            _hours(max((job.seconds for job in placed), default=0)),
+            f"{max((job.mem_mb for job in placed), default=0) / 1000:.1f}",
         ]
-    yield ["all", "", str(len(counted)), "", "", *map(_hours, totals), "", ""]
+    yield ["all", "", str(sum(len(job.runs) for job in jobs)), "", "", *hours(jobs), "", ""]
 
 
 def _files(source: Source) -> list[Entry]:
@@ -99,12 +95,12 @@ def print_forecast(config: Config) -> None:
     for line in _data_lines(config, unread_sources(g for g in grids.values() if g.pending)):
         show(line)
     show(
-        "\nThe hours are those of the runs still to do, if all ran on CPU cores or all on H100 "
-        "cards. `longest h` and `GB` are the time and the memory of the largest run, on the device "
-        "that it would get here. The estimates count arithmetic, calls and memory traffic, at "
-        f"{cost.CPU_THREAD.flops / 1e9:.0f} GFLOP/s a core and {cost.H100.flops / 1e12:.0f} "
-        "TFLOP/s a card, and take your own `model` for an MLP. They are good to a factor of about "
-        "two on a CPU, and have never been compared with a GPU. The steps assume that the data "
+        "\nThe hours are those of the runs still to do, if all ran on CPU cores or all on H200 "
+        "cards. `longest h` and `GB` are the time and the memory of the largest job, on the device "
+        "that it would get here. The estimates count arithmetic, overhead and memory traffic, at "
+        f"{cost.RATES['cpu'].flops / 1e9:.0f} GFLOP/s a core and "
+        f"{cost.RATES['cuda'].flops / 1e12:.0f} TFLOP/s a card, and take your own `model` for an "
+        "MLP. Other processors may differ by a factor of two. The steps assume that the data "
         "hold all of `n_train`. The sizes of the data come from published event counts, or from "
         "the portal's list of files once a download has begun."
     )

@@ -8,7 +8,6 @@ from itertools import chain
 from redescent import store
 from redescent.data.sources import Data, Source, resolve, source_ids
 from redescent.errors import InputError
-from redescent.machine import Device, cost
 from redescent.machine.cost import Work
 from redescent.planning.studies import Config, Study
 from redescent.planning.upgrade import announce_leaked_runs, examine_stored_runs
@@ -44,12 +43,6 @@ class Grid:
 
     def work(self, settings: Settings) -> Work:
         return self.study.task.work(settings, self.data)
-
-    def uses_gpu(self, work: Work, device: Device, has_gpu: bool) -> bool:
-        gains = self.study.task.gains_from_gpu
-        if gains == "never" or device == "cpu":
-            return False
-        return device == "cuda" or (has_gpu and (gains == "always" or not cost.is_short(work)))
 
     def title(self, seeds: Sequence[Run]) -> str:
         """A name for runs that differ only in their seed, for logs and for `status`."""

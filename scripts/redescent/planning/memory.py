@@ -14,7 +14,7 @@ from redescent.specs.jobs import TrainSpec
 def _refuse(job: TrainSpec, grid: Grid, where: str, available_mb: int) -> None:
     def needed_mb(width: int) -> int:
         work = grid.work(job.settings.model_copy(update={"width": width}))
-        return cost.estimate(work, job.device == "cuda").mem_mb
+        return cost.estimate(work, 1, job.device).mem_mb
 
     width = job.settings.width
     widest = bisect_right(range(1, width), available_mb, key=needed_mb)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from redescent.config.models import Site
 from redescent.data.demands import Demand
 from redescent.errors import InputError, stopping_plainly
 from redescent.figures.registry import figure_members
-from redescent.machine import cost, gpus, slurm
+from redescent.machine import cost, slurm
 from redescent.planning.grid import Grid, grids_of, unread_sources
+from redescent.planning.placement import Venue, placed_jobs
 from redescent.planning.plan import Plan
 from redescent.planning.scope import scope_of
 from redescent.planning.studies import Config, load
@@ -120,36 +122,29 @@ def _time_limit(site: Site, gpu: bool) -> int:
 
 
 def _training(
-    config: Config, grids: Mapping[str, Grid], peek: PeekSpec, check: CheckSpec, on_slurm: bool
+    config: Config, grids: Mapping[str, Grid], peek: PeekSpec, check: CheckSpec, venue: Venue
 ) -> dict[str, list[TrainSpec]]:
-    has_gpu = on_slurm or gpus.present()
     # A download may take days, which a study that reads no data need not wait for.
     downloading = any(source.remote for source in peek.sources)
     without_data = (peek.marker,) if downloading else check.awaited
-    # Studies that share a run share its job.
     job_of: dict[str, TrainSpec] = {}
-    training = {}
-    for name, grid in grids.items():
-        per_job = grid.study.options.seeds_per_job
-        for seeds in grid.pending:
-            work = grid.work(seeds[0].settings)
-            gpu = grid.uses_gpu(work, config.device, has_gpu)
-            new = [run for run in seeds if run.id not in job_of]
-            for runs in (new[i : i + per_job] for i in range(0, len(new), per_job)):
-                job = TrainSpec(
-                    title=grid.title(runs),
-                    settings=runs[0].settings,
-                    seeds=tuple(run.seed for run in runs),
-                    data=runs[0].data,
-                    after=check.awaited if grid.data else without_data,
-                    saving=config.saving,
-                    time_limit=_time_limit(config.site, gpu) if on_slurm else None,
-                    resources=cost.resources(work, len(runs), gpu),
-                )
-                job_of |= {run.id: job for run in runs}
-        jobs = {job_of[run.id].id: job_of[run.id] for seeds in grid.pending for run in seeds}
-        training[name] = list(jobs.values())
-    return training
+    for job in placed_jobs(grids, config.device, venue):
+        runs, gpu = job.runs, job.processor == "cuda"
+        spec = TrainSpec(
+            title=job.grid.title(runs),
+            settings=runs[0].settings,
+            seeds=tuple(run.seed for run in runs),
+            data=runs[0].data,
+            after=check.awaited if job.grid.data else without_data,
+            saving=config.saving,
+            time_limit=_time_limit(config.site, gpu) if venue.on_slurm else None,
+            resources=cost.resources(job.work, len(runs), job.processor),
+        )
+        job_of |= {run.id: spec for run in runs}
+    return {
+        name: [*{job_of[run.id].id: job_of[run.id] for run in chain(*grid.pending)}.values()]
+        for name, grid in grids.items()
+    }
 
 
 def _index(config: Config, tables: Mapping[str, TableSpec], report: str | None = None) -> SuiteSpec:
@@ -172,7 +167,7 @@ def _partial_plan(config: Config) -> Plan:
     return Plan(tables=tables, figures=_figures(begun, tables), index=_index(begun, tables))
 
 
-def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
+def make_plan(given: Mapping[str, Any], on_slurm: bool = False, in_conda: bool = False) -> Plan:
     config = load(given)
     if config.partial:
         return _partial_plan(config)
@@ -197,7 +192,7 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
         peek=peek,
         shards=shards,
         check=check,
-        training=_training(config, unfinished, peek, check, on_slurm),
+        training=_training(config, unfinished, peek, check, Venue(on_slurm, in_conda)),
         tables=chosen_tables,
         figures=_figures(config, chosen_tables),
         report=report,
@@ -207,11 +202,15 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False) -> Plan:
 
 
 def prepare(
-    config: Mapping[str, Any], given: Mapping[str, Any], files: Sequence[Path], on_slurm: bool
+    config: Mapping[str, Any],
+    given: Mapping[str, Any],
+    files: Sequence[Path],
+    on_slurm: bool,
+    in_conda: bool,
 ) -> Plan:
     """The Snakefile's entry: plan and write the specs. `given` is the user's part of the config."""
     with stopping_plainly():
         check_config_files(files)
-        plan = make_plan(with_suite(config, given), on_slurm)
+        plan = make_plan(with_suite(config, given), on_slurm, in_conda)
         plan.write()
     return plan

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from redescent.data.datasets import Dataset
 from redescent.data.demands import SampleRequest
@@ -104,8 +104,6 @@ class Task(Generic[TaskSettings]):
     # The file in envs/ that training needs under conda, without its ending.
     environment: str
     work: Callable[[TaskSettings, Data | None], Work]
-    # Which runs gain from a GPU. With "never", they cannot use one.
-    gains_from_gpu: Literal["always", "if_long", "never"]
 
     # The columns of runs.csv that a run fills, in their order.
     metrics: tuple[Quantity, ...]
@@ -125,6 +123,8 @@ class Task(Generic[TaskSettings]):
     figure_row: Callable[[Sequence[Row]], Sequence[Panel]]
 
     # The rest is optional.
+    # "module:name" of what makes one `Advance` of several trainers, if `work` lets them join.
+    together: str | None = None
     # What to tell a user whose runs diverge or collapse, as a clause.
     advice_on_failures: str = ""
     # Judged metrics that show what the first one becomes under some remedy. Each has the clause

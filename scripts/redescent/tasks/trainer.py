@@ -1,6 +1,6 @@
 """What a task provides to train one run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +12,8 @@ DEAD_SPREAD = 1e-4
 
 Summary = dict[str, float | str]
 Arrays = Mapping[str, np.typing.NDArray[Any]]
+# Takes the steps from the first number up to the second, for one seed or for a group of them.
+Advance = Callable[[int, int], None]
 
 
 class Trainer(Protocol):

@@ -4,8 +4,9 @@ import gc
 import pkgutil
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 from redescent import store
 from redescent.errors import explain
@@ -15,9 +16,9 @@ from redescent.specs.runs import Run
 from redescent.store import atomic
 from redescent.store.progress import Progress, is_being_trained, run_lock
 from redescent.store.records import Record, read_record
-from redescent.tasks.trainer import Trainer
+from redescent.tasks.trainer import Advance, Trainer
 from redescent.training import checkpoint
-from redescent.training.loop import Outcome, fit
+from redescent.training.loop import History, Outcome, Seeds, fit
 from redescent.training.provenance import provenance_of
 from redescent.training.supervisor import Paused, Supervisor, deferring_signals, time_to_stop
 
@@ -59,26 +60,18 @@ def _check_metrics(run: Run, outcome: Outcome) -> None:
         )
 
 
-def _train(
-    run: Run, job: TrainSpec, progress: Progress, deadline: float, signals: list[int]
+def _record(
+    run: Run, trainer: Trainer, outcome: Outcome, job: TrainSpec, resumed_from: int
 ) -> None:
-    trainer = make_trainer(run, job.device)
-    copies = run.copies
-    history = checkpoint.resume(run.id, trainer, copies.split)
-    if resumed_from_step := history.step:
-        print(f"Going on from step {resumed_from_step:,}")
-    supervisor = Supervisor(
-        run.id, trainer, progress, job.saving.checkpoint_seconds, deadline, signals, copies.split
-    )
-    outcome = fit(trainer, trainer.evaluations, history, supervisor.between_steps)
     _check_metrics(run, outcome)
+    history, copies = outcome.history, run.copies
     record = Record(
         identity=run.identity,
         status=outcome.status,
         n_params=trainer.n_params,
         train_counts=trainer.train_counts,
         train_seconds=round(history.seconds, 3),
-        resumed_from_step=resumed_from_step,
+        resumed_from_step=resumed_from,
         split=copies.split,
         n_copies=copies.count,
         metrics=outcome.metrics,
@@ -91,7 +84,40 @@ def _train(
     for path in (store.checkpoint(run.id), store.progress_file(run.id)):
         path.unlink(missing_ok=True)
     share = history.scoring_seconds / history.seconds
-    print(f"{outcome.status} after {history.seconds:.2f} s, {share:.0%} of it in evaluation")
+    took = f"{history.seconds:.2f} s, {share:.0%} of it in evaluation"
+    print(f"Seed {run.seed}: {outcome.status} after {took}")
+
+
+@contextmanager
+def _noting_failure(runs: Iterable[Run]) -> Iterator[None]:
+    """A failure is kept for `status`, and does not stop the job's other runs."""
+    try:
+        yield
+    except Paused:
+        raise
+    except Exception as error:
+        if message := explain(error):
+            print(f"Error: {message}", file=sys.stderr)
+        else:
+            traceback.print_exc()
+        for run in (run for run in runs if not run.finished):
+            with suppress(OSError):
+                path = store.progress_file(run.id)
+                progress = Progress.model_validate_json(path.read_bytes())
+                progress.error = message or f"{type(error).__name__}: {error}"
+                progress.write(run.id)
+
+
+def _train(seeds: Seeds, job: TrainSpec, supervisor: Supervisor) -> None:
+    runs, trainers = supervisor.runs, [trainer for trainer, _ in seeds.values()]
+    if resumed_from := next(iter(seeds.values()))[1].step:
+        print(f"Going on from step {resumed_from:,}")
+    advance: Advance = trainers[0].advance
+    if len(trainers) > 1:
+        advance = pkgutil.resolve_name(str(job.runs[0].task.together))(trainers)
+    for seed, outcome in fit(seeds, advance, supervisor.between_steps):
+        with _noting_failure([runs[seed]]):
+            _record(runs[seed], seeds[seed][0], outcome, job, resumed_from)
 
 
 def _set_aside(run: Run) -> None:
@@ -102,38 +128,42 @@ def _set_aside(run: Run) -> None:
             path.replace(path.with_suffix(f".split{split}{path.suffix}"))
 
 
-def _attempt(run: Run, job: TrainSpec, deadline: float) -> bool:
-    """Trains one run, and tells whether it has finished. A failure does not stop the others."""
+def _claim(run: Run, locks: ExitStack) -> bool:
+    """Takes the run's lock, and tells whether it is still to be trained."""
     # A trainer outlives a killed Snakemake; the next one waits for it and finds the run done.
     if is_being_trained(run.id):
         print(f"Seed {run.seed}, run {run.id}: waiting for another job that trains it")
-    with run_lock(run.id):
-        if run.finished:
-            print(f"Seed {run.seed}, run {run.id}: already finished")
-            return True
-        print(f"Seed {run.seed}, run {run.id}: training")
-        if store.record(run.id).exists():
-            _set_aside(run)
-        for path in (store.checkpoint, store.weights, store.progress_file, store.record):
-            atomic.clear_scratch(path(run.id))
-        progress = Progress(log=store.train_log(job.id))
-        try:
-            progress.write(run.id)
-            with deferring_signals() as signals:
-                _train(run, job, progress, deadline, signals)
-            if signals and not all(run.finished for run in job.runs):
-                raise Paused(requeue=False)
-        except Paused:
-            raise
-        except Exception as error:
-            if message := explain(error):
-                print(f"Error: {message}", file=sys.stderr)
-            else:
-                traceback.print_exc()
-            progress.error = message or f"{type(error).__name__}: {error}"
-            with suppress(OSError):
-                progress.write(run.id)
-    return run.finished
+    locks.enter_context(run_lock(run.id))
+    if run.finished:
+        print(f"Seed {run.seed}, run {run.id}: already finished")
+        return False
+    print(f"Seed {run.seed}, run {run.id}: training")
+    if store.record(run.id).exists():
+        _set_aside(run)
+    for path in (store.checkpoint, store.weights, store.progress_file, store.record):
+        atomic.clear_scratch(path(run.id))
+    return True
+
+
+def _attempt(group: Sequence[Run], job: TrainSpec, deadline: float) -> None:
+    """Trains these runs. Those whose checkpoints are at the same step advance together."""
+    log = store.train_log(job.id)
+    with ExitStack() as locks:
+        runs = {run.seed: run for run in group if _claim(run, locks)}
+        with deferring_signals() as signals:
+            by_step: dict[tuple[int, int], dict[int, tuple[Trainer, History]]] = defaultdict(dict)
+            for run in runs.values():
+                with _noting_failure([run]):
+                    Progress(log=log).write(run.id)
+                    trainer = make_trainer(run, job.device)
+                    history = checkpoint.resume(run.id, trainer, run.copies.split)
+                    by_step[history.step, len(history.curves)][run.seed] = trainer, history
+            for seeds in by_step.values():
+                with _noting_failure([runs[seed] for seed in seeds]):
+                    seconds = job.saving.checkpoint_seconds
+                    _train(seeds, job, Supervisor(runs, log, seconds, deadline, signals))
+        if signals and not all(run.finished for run in job.runs):
+            raise Paused(requeue=False)
 
 
 def train_job(job: TrainSpec) -> None:
@@ -142,11 +172,13 @@ def train_job(job: TrainSpec) -> None:
     shares_gpus = job.resources.gpu and not job.on_slurm
     try:
         with gpus.claim_one(store.LOCKS) if shares_gpus else nullcontext():
-            finished = [_attempt(run, job, deadline) for run in job.runs]
+            runs, size = job.runs, job.resources.together
+            for start in range(0, len(runs), size):
+                _attempt(runs[start : start + size], job, deadline)
     except Paused as pause:
         if pause.requeue:
             print("The job's time is nearly over, so it goes back in the queue")
             slurm.requeue()
         sys.exit(PAUSED_STATUS)
-    if not all(finished):
+    if not all(run.finished for run in job.runs):
         sys.exit(1)

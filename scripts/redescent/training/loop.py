@@ -1,14 +1,14 @@
 """The training loop, which is the same for all tasks."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from time import perf_counter
 
 import numpy as np
 
 from redescent.store.records import Metrics, Status
-from redescent.tasks.trainer import Summary, Trainer
+from redescent.tasks.trainer import Advance, Summary, Trainer
 
 # The loop asks the trainer for about this much work at a time.
 STRIDE_SECONDS = 1
@@ -35,39 +35,50 @@ class Outcome:
     history: History
 
 
+# The runs that train together, by their seed. One is the usual case.
+Seeds = Mapping[int, tuple[Trainer, History]]
+
+
 def evaluation_steps(steps: int, evaluations: int) -> list[int]:
     """The steps after which to evaluate. They are logarithmic, as wide networks are best early."""
     return sorted({round(step) for step in np.geomspace(steps, 1, evaluations)})
 
 
-def fit(
-    trainer: Trainer,
-    evaluations: int,
-    history: History | None = None,
-    between_steps: Callable[[History], None] = lambda _: None,
-) -> Outcome:
-    """Train from where `history` ends. `between_steps` is called about once a second."""
-    history = history or History()
-    stride = 1
-    for stop in evaluation_steps(trainer.steps, evaluations)[len(history.curves) :]:
-        while history.step < stop:
-            n_steps, started = min(stride, stop - history.step), perf_counter()
-            trainer.advance(history.step, history.step + n_steps)
-            seconds = perf_counter() - started
-            history.step += n_steps
-            history.stepping_seconds += seconds
-            stride = math.ceil(n_steps * STRIDE_SECONDS / max(seconds, 1e-6))
-            between_steps(history)
-
-        started = perf_counter()
-        row = {"step": stop, **trainer.evaluate(stop)}
-        history.curves.append(row)
-        history.scoring_seconds += perf_counter() - started
-        print(*(f"{name} {value:.6g}" for name, value in row.items()), sep="  ", flush=True)
-        if not all(map(math.isfinite, row.values())):
-            return Outcome("diverged", {}, history)
-
-    started = perf_counter()
-    status, metrics = trainer.summarise(history.curves)
+def _evaluate(trainer: Trainer, history: History, name: str) -> Outcome | None:
+    """Adds a row to the curves. If the run has diverged or is complete, gives its outcome."""
+    started, outcome = perf_counter(), None
+    row = {"step": history.step, **trainer.evaluate(history.step)}
+    history.curves.append(row)
+    print(name, *(f"{key} {value:.6g}" for key, value in row.items()), sep="  ", flush=True)
+    if not all(map(math.isfinite, row.values())):
+        outcome = Outcome("diverged", {}, history)
+    elif history.step == trainer.steps:
+        outcome = Outcome(*trainer.summarise(history.curves), history)
     history.scoring_seconds += perf_counter() - started
-    return Outcome(status, metrics, history)
+    return outcome
+
+
+def fit(
+    seeds: Seeds, advance: Advance, between_steps: Callable[[Seeds], None] = lambda _: None
+) -> Iterator[tuple[int, Outcome]]:
+    """Trains seeds whose histories end at the same step, and gives each outcome once it is known.
+
+    `between_steps` is called about once a second, with the seeds that are still training.
+    """
+    training, stride = dict(seeds), 1
+    trainer, first = next(iter(training.values()))
+    step = first.step
+    for stop in evaluation_steps(trainer.steps, trainer.evaluations)[len(first.curves) :]:
+        while step < stop and training:
+            n_steps, started = min(stride, stop - step), perf_counter()
+            advance(step, step + n_steps)
+            step, seconds = step + n_steps, perf_counter() - started
+            for _, history in training.values():
+                history.step = step
+                history.stepping_seconds += seconds / len(training)
+            stride = math.ceil(n_steps * STRIDE_SECONDS / max(seconds, 1e-6))
+            between_steps(training)
+        for seed, (trainer, history) in list(training.items()):
+            if outcome := _evaluate(trainer, history, f"seed {seed}"):
+                del training[seed]
+                yield seed, outcome

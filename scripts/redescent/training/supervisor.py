@@ -1,18 +1,19 @@
-"""Looks after a run between its steps: reports progress, saves, and stops it in time."""
+"""Looks after runs between their steps: reports progress, saves, and stops them in time."""
 
 import math
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from redescent.machine import slurm
 from redescent.specs.jobs import TrainSpec
+from redescent.specs.runs import Run
 from redescent.store.progress import Progress
-from redescent.tasks.trainer import Trainer
 from redescent.training import checkpoint
-from redescent.training.loop import History
+from redescent.training.loop import Seeds
 
 PROGRESS_SECONDS = 2
 SAVED_MB_PER_SECOND = 100
@@ -48,13 +49,12 @@ def deferring_signals() -> Iterator[list[int]]:
 
 @dataclass
 class Supervisor:
-    run_id: str
-    trainer: Trainer
-    progress: Progress
+    # By seed.
+    runs: Mapping[int, Run]
+    log: Path
     checkpoint_seconds: float
     deadline: float
     signals: list[int]
-    split: int = 1
 
     def __post_init__(self) -> None:
         self._saved, self._reported = time.monotonic(), -math.inf
@@ -62,17 +62,20 @@ class Supervisor:
         # instead, and its retry asks for more time.
         self._had_time = self._saved < self.deadline
 
-    def between_steps(self, history: History) -> None:
+    def between_steps(self, seeds: Seeds) -> None:
         now = time.monotonic()
         stopping = bool(self.signals) or now > self.deadline
         if stopping or now > self._saved + self.checkpoint_seconds:
-            checkpoint.save(self.run_id, self.trainer, history, self.split)
+            for seed, (trainer, history) in seeds.items():
+                checkpoint.save(self.runs[seed].id, trainer, history, self.runs[seed].copies.split)
             self._saved = time.monotonic()
         if stopping or now > self._reported + PROGRESS_SECONDS:
-            self.progress.step, self.progress.steps = history.step, self.trainer.steps
-            self.progress.paused = stopping
-            self.progress.write(self.run_id)
+            for seed, (trainer, history) in seeds.items():
+                progress = Progress(
+                    log=self.log, step=history.step, steps=trainer.steps, paused=stopping
+                )
+                progress.write(self.runs[seed].id)
             self._reported = now
         if stopping:
-            print(f"Saved at step {history.step:,} of {self.trainer.steps:,}")
+            print(f"Saved at step {progress.step:,} of {progress.steps:,}")
             raise Paused(requeue=self._had_time and not self.signals)

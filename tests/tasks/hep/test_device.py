@@ -59,12 +59,12 @@ class Watch(TorchFunctionMode):
 
 
 @pytest.mark.parametrize("make", [classifier, regressor])
-def test_only_the_start_of_an_epoch_takes_anything_from_the_host(make):
+def test_only_the_first_of_many_steps_takes_anything_from_the_host(make):
     trainer = make()
     with Watch() as first:
         trainer.advance(0, 1)
     with Watch() as others:
-        trainer.advance(1, trainer.settings.steps_per_epoch)
+        trainer.advance(1, 9)
     assert {tensor.device.type for tensor in first.tensors} == {"cpu", "meta"}
     assert {tensor.device.type for tensor in others.tensors} == {"meta"}
     assert trainer._outputs(TEST).device == META
@@ -80,7 +80,7 @@ def test_the_setting_alone_decides_the_precision(make, given, expected, before, 
     with Watch() as watch:
         trainer.advance(0, 1)
         trainer._outputs(TEST)
-    products = ["mm", "bmm", "baddbmm"] if make is regressor else ["mm"]
+    products = ["matmul", "mm", "baddbmm"] if make is regressor else ["matmul"]
     assert [watch.precisions[name] for name in products] == [{expected}] * len(products)
     # The fused kernels of attention choose their own arithmetic.
     assert "scaled_dot_product_attention" not in watch.precisions
@@ -91,9 +91,9 @@ def test_the_setting_alone_decides_the_precision(make, given, expected, before, 
 def test_a_finished_run_frees_its_memory_at_once_for_the_next_seed(make):
     trainer = make()
     trainer.advance(0, 1)
-    held = [weakref.ref(vector) for vector in (trainer.adam.weights, trainer.adam.mean)]
+    held = [weakref.ref(vector) for vector in trainer.adam.vectors]
     del trainer
-    assert [vector() for vector in held] == [None, None]
+    assert [vector() for vector in held] == [None] * 3
 
 
 def test_a_billion_parameters_are_held_four_times():

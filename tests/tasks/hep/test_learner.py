@@ -3,6 +3,7 @@ import pkgutil
 import numpy as np
 import pytest
 import torch
+from fitting import fit
 from torch.nn.functional import cross_entropy
 
 from redescent.data.samples import Jets
@@ -13,7 +14,6 @@ from redescent.tasks.hep.learner import early_stopping
 from redescent.tasks.hep.regression.baselines import jet_fit_loss
 from redescent.tasks.hep.regression.task import Regression
 from redescent.tasks.registry import TASKS
-from redescent.training.loop import fit
 
 SMALL = {"n_train": 200, "n_validation": 200, "n_test": 400, "batch_size": 64}
 
@@ -69,7 +69,9 @@ def test_evaluating_does_not_disturb_training(make, task):
 def test_each_epoch_visits_every_row_once_in_a_new_order(make):
     trainer, batches = make(Classification(width=2, **SMALL)), []
     select = trainer.inputs.select
-    trainer.inputs.select = lambda split, batch: batches.append(batch) or select(split, batch)
+    trainer.inputs.select = lambda split, batch: (
+        batches.append(batch.indices) or select(split, batch)
+    )
     trainer.advance(0, 8)
     first, second = np.concatenate(batches).reshape(2, 200)
     assert sorted(first) == sorted(second) == list(range(200))

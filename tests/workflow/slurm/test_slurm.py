@@ -37,9 +37,9 @@ def test_the_smoke_suite_gives_what_it_gives_locally(project, start_slurm, bundl
 
 def test_what_sbatch_receives_and_a_gpu_that_is_not_there(project, start_slurm):
     slurm = start_slurm()
-    project.config |= {"device": "auto", "slurm_account": "physics", "time_limit": "2h"}
+    project.config |= {"device": "cuda", "slurm_account": "physics", "time_limit": "2h"}
     project.config |= {"slurm_partition": "cores", "slurm_gpu_partition": "cards"}
-    project.suite["quick"] = {"task": "vmc", "lattice": 2, "width": 2, "steps": 2, "seeds": 1}
+    project.suite["quick"] = {"task": "random_features", "width": 2, "seeds": 1}
     project.snakemake("tables", succeeds=False)
 
     jobs = slurm.jobs()
@@ -51,7 +51,7 @@ def test_what_sbatch_receives_and_a_gpu_that_is_not_there(project, start_slurm):
     # The first try and three more, each with more memory, and more time up to the partition's.
     tries = [job for job in jobs if job["Partition"] == "cards"]
     assert [job["TresPerJob"] for job in tries] == ["gres:gpu:1"] * 4
-    assert [job["TimeLimit"] for job in tries] == ["00:31:00", "01:02:00", "01:10:00", "01:10:00"]
+    assert [job["TimeLimit"] for job in tries] == ["00:32:00", "01:04:00", "01:10:00", "01:10:00"]
     megabytes = [int(job["MinMemoryNode"].removesuffix("M")) for job in tries]
     assert megabytes == pytest.approx([4001 * factor for factor in (1, 1.5, 2, 2.5)], rel=0.01)
     status = project.redescent("status")

@@ -1,38 +1,40 @@
 """Adam, and the schedule of its rate."""
 
 import math
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from redescent.tasks.hep.networks.layers import Parameters
 from redescent.tasks.hep.settings import Learning
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
+# On a GPU the fused kernel gives each tensor one block of threads for 65,536 numbers. So a vector
+# below this length is cut into pieces, which the card updates side by side in one launch.
+SHORT_VECTOR, PIECES = 2**21, {"cuda": 32}
+
+# In a CUDA graph the rate must be a tensor, as a number would be fixed at the capture.
+Rate = float | Tensor
 
 
-def _update(rate: float, *parts: tuple[Tensor, Tensor, Tensor, Tensor, Tensor]) -> None:
-    """PyTorch's fused update, called directly.
+def _update(rate: Rate, *tensors: Sequence[Tensor]) -> None:
+    """The kernel of `torch.optim.Adam(fused=True)`, on weights, gradients, both moments and counts.
 
-    The class `torch.optim.Adam` has as much overhead as a small network's whole step, and imports
-    the compiler, which takes longer than a small run.
+    The class has as much overhead as a small network's whole step, and imports the compiler, which
+    takes longer than a small run.
     """
-    weights, gradients, means, squares, counts = map(list, zip(*parts, strict=True))
-    adam(
-        weights,
-        gradients,
-        means,
-        squares,
-        max_exp_avg_sqs=[],
-        state_steps=counts,
-        fused=True,
-        amsgrad=False,
+    weights, gradients, means, squares, counts = map(list, tensors)
+    torch._fused_adam_(
+        *(weights, gradients, means, squares, [], counts),
+        lr=rate,
         beta1=BETA_1,
         beta2=BETA_2,
-        lr=rate,
         weight_decay=0.0,
         eps=EPSILON,
+        amsgrad=False,
         maximize=False,
     )
 
@@ -44,19 +46,31 @@ def _moments(weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 class Adam:
-    """Adam for a bundled network, whose parameters are one vector."""
+    """Adam for a bundled network, whose parameters are one vector; or for a stack of them."""
 
     def __init__(self, parameters: Parameters) -> None:
-        self.weights, self.gradient = parameters.values, parameters.gradient
-        self.mean, self.square, self.count = _moments(self.weights)
-        self.n_params, self.device = len(self.weights), self.weights.device
+        self.n_params, self.device = parameters.count, parameters.values.device
+        weights = parameters.values
+        n = PIECES.get(self.device.type, 1) if weights.numel() < SHORT_VECTOR else 1
+        self.vectors = weights, torch.zeros_like(weights), torch.zeros_like(weights)
+        self.counts = torch.zeros(n, device=self.device)
+        tables = (v.view(n, -1) for v in (weights, parameters.gradient, *self.vectors[1:]))
+        self._pieces = [table.unbind() for table in (*tables, self.counts)]
 
     @property
     def state(self) -> dict[str, Tensor]:
-        return {name: getattr(self, name) for name in ("weights", "mean", "square", "count")}
+        own = (vector[..., : self.n_params] for vector in self.vectors)
+        return dict(zip(("weights", "mean", "square"), own, strict=True)) | {
+            "count": self.counts[0]
+        }
 
-    def update(self, rate: float) -> None:
-        _update(rate, (self.weights, self.gradient, self.mean, self.square, self.count))
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        for name, tensor in (self.state | {"count": self.counts}).items():
+            tensor.copy_(state[name])
+
+    def update(self, rate: Rate) -> None:
+        self.counts.add_(1)
+        _update(rate, *self._pieces)
 
 
 class ModuleAdam:
@@ -77,20 +91,23 @@ class ModuleAdam:
             state |= zip((f"mean.{name}", f"square.{name}", f"count.{name}"), moments, strict=True)
         return state
 
-    def update(self, rate: float) -> None:
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        for name, tensor in self.state.items():
+            tensor.copy_(state[name])
+
+    def update(self, rate: Rate) -> None:
         used = [
             (p, p.grad, *self.moments[n]) for n, p in self.trained.items() if p.grad is not None
         ]
         with torch.no_grad():
-            _update(rate, *used)
+            torch._foreach_add_([count for *_, count in used], 1)
+            _update(rate, *zip(*used, strict=True))
 
 
-def learning_rate(settings: Learning, step: int) -> float:
-    """A linear warm-up, then a constant rate or half a cosine down to zero."""
-    warmup_steps = math.floor(settings.warmup * settings.steps)
-    if step < warmup_steps:
-        return settings.learning_rate * (step + 1) / warmup_steps
-    if settings.schedule == "constant":
-        return settings.learning_rate
-    progress = (step - warmup_steps) / (settings.steps - warmup_steps)
-    return settings.learning_rate * (1 + math.cos(math.pi * progress)) / 2
+def learning_rates(settings: Learning, start: int, stop: int) -> NDArray[np.float64]:
+    """For these steps. A linear warm-up, then a constant rate or half a cosine down to zero."""
+    steps, warmup_steps = np.arange(start, stop), math.floor(settings.warmup * settings.steps)
+    progress = (steps - warmup_steps) / (settings.steps - warmup_steps)
+    later = 1 if settings.schedule == "constant" else (1 + np.cos(np.pi * progress)) / 2
+    warming = settings.learning_rate * (steps + 1) / max(1, warmup_steps)
+    return np.where(steps < warmup_steps, warming, settings.learning_rate * later)

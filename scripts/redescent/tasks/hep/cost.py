@@ -1,14 +1,20 @@
 """Counts the work of training a network on events or jets."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from redescent.data.sources import Data
+from redescent.machine import Processor
 from redescent.machine.cost import Work, dense_parameters
 from redescent.tasks.hep.settings import Learning
 
 # Training metrics are measured on at most this many rows, and this many at a time.
 MAX_SCORED_TRAIN = 250_000
 SCORING_ROWS = 2048
+# On a CPU, the seeds of an MLP up to this size gain from training as one stack.
+MOST_STACKED_PARAMETERS = 20_000
+# A larger network keeps a GPU busy anyway, and the check of its graphs would cost much memory.
+MOST_REPLAYED_PARAMETERS = 30_000_000
 # Planning builds no network, so it takes a user's own for an MLP of this depth.
 DEPTH_ASSUMED = 3
 
@@ -21,18 +27,28 @@ class NetworkSize:
     tokens_per_row: int
     # How many arrays as long as the width each layer holds for one token.
     activations_per_layer: int
-    calls_per_layer: int
+    # The seconds that each layer takes in a step, however narrow it is.
+    overhead_per_layer: Mapping[Processor, float]
+    together_on: Collection[Processor]
 
 
 def mlp_size(settings: Learning, n_features: int, n_outputs: int) -> NetworkSize:
     depth = settings.depth or DEPTH_ASSUMED
+    n_params = dense_parameters(n_features, *[settings.width] * depth, n_outputs)
+    overhead: dict[Processor, float] = {"cpu": 11e-6, "cuda": 22e-6}
+    together_on: set[Processor] = (
+        {"cpu", "cuda"} if n_params <= MOST_STACKED_PARAMETERS else {"cuda"}
+    )
+    if settings.model:
+        # A user's network is trained by autograd, one kernel at a time.
+        overhead, together_on = {"cpu": 100e-6, "cuda": 700e-6}, set()
     return NetworkSize(
-        n_params=dense_parameters(n_features, *[settings.width] * depth, n_outputs),
+        n_params=n_params,
         depth=depth,
         tokens_per_row=1,
         activations_per_layer=3,
-        # A user's network is trained by autograd.
-        calls_per_layer=60 if settings.model else 5,
+        overhead_per_layer=overhead,
+        together_on=together_on,
     )
 
 
@@ -42,6 +58,7 @@ def learning_work(settings: Learning, data: Data, network: NetworkSize) -> Work:
         # The number of rows is only an estimate, so there may be several times as many.
         settings = settings.model_copy(update={"n_train": min(settings.n_train, 4 * n_rows + 2)})
     n_params, tokens = network.n_params, network.tokens_per_row
+    batch = min(settings.batch_size, settings.n_train)
     held_out = settings.n_validation + settings.n_test
     scored = min(settings.n_train, MAX_SCORED_TRAIN) + held_out
     activations = settings.batch_size * network.depth + SCORING_ROWS
@@ -53,8 +70,15 @@ def learning_work(settings: Learning, data: Data, network: NetworkSize) -> Work:
     return Work(
         n_params=n_params,
         steps=settings.steps,
-        flop_per_step=6 * n_params * tokens * min(settings.batch_size, settings.n_train),
-        calls_per_step=network.calls_per_layer * (network.depth + 1) + 20,
+        flop_per_step=6 * n_params * tokens * batch,
+        bytes_per_step=4
+        * batch
+        * tokens
+        * network.depth
+        * network.activations_per_layer
+        * settings.width,
+        overhead={key: (network.depth + 1) * t for key, t in network.overhead_per_layer.items()},
+        together_on=network.together_on if n_params <= MOST_REPLAYED_PARAMETERS else (),
         flop_of_all_evaluations=settings.evaluations * 2 * n_params * tokens * scored,
         # Drawing a sample takes six integers for every row of the shards.
         n_bytes=4 * floats + 48 * n_rows,

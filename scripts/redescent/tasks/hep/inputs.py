@@ -8,23 +8,23 @@ from torch import Tensor
 
 from redescent.data.samples import Floats, Jets
 from redescent.data.shards import Rows
-from redescent.tasks.hep.packing import PackedTracks, Packing, ResidentJets
+from redescent.tasks.hep.packing import Batch, PackedTracks, ResidentJets
 
 
 class EventInputs:
-    """A batch is the indices of its events, and the network gets (events, features)."""
+    """A batch has the indices of its events, and the network gets (events, features)."""
 
     def __init__(self, features: Sequence[Floats], device: torch.device) -> None:
         self.sizes, self.device = [len(part) for part in features], device
         self.features = [torch.from_numpy(part).to(device) for part in features]
 
-    def batches(self, split: int, rows: Rows, sizes: list[int]) -> Sequence[Tensor]:
-        return torch.split(torch.from_numpy(rows).to(self.device), sizes)
+    def batches(self, split: int, rows: Rows, sizes: list[int]) -> Sequence[Batch]:
+        return [*map(Batch, torch.from_numpy(rows).to(self.device).split_with_sizes(sizes))]
 
-    def select(self, split: int, batch: Tensor) -> tuple[Tensor, Tensor]:
-        return self.features[split].index_select(0, batch), batch
+    def select(self, split: int, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self.features[split].index_select(0, batch.indices), batch.indices
 
-    def in_order(self, outputs: Tensor, batch: Tensor) -> Tensor:
+    def in_order(self, outputs: Tensor, rows: Tensor) -> Tensor:
         return outputs
 
 
@@ -35,12 +35,12 @@ class JetInputs:
         self.sizes = [len(jets.n_tracks) for jets in splits]
         self.jets = [ResidentJets(jets, device) for jets in splits]
 
-    def batches(self, split: int, rows: Rows, sizes: list[int]) -> Sequence[Packing]:
+    def batches(self, split: int, rows: Rows, sizes: list[int]) -> Sequence[Batch]:
         bounds = pairwise(accumulate(sizes, initial=0))
         return self.jets[split].pack([rows[start:stop] for start, stop in bounds])
 
-    def select(self, split: int, batch: Packing) -> tuple[PackedTracks, Tensor]:
-        return self.jets[split].packed_tracks(batch), batch.jets
+    def select(self, split: int, batch: Batch) -> tuple[PackedTracks, Tensor]:
+        return self.jets[split].unpack(batch)
 
-    def in_order(self, outputs: Tensor, batch: Packing) -> Tensor:
-        return outputs[:, batch.jets.argsort()]
+    def in_order(self, outputs: Tensor, rows: Tensor) -> Tensor:
+        return outputs[:, rows.argsort()]

@@ -1,9 +1,8 @@
 """The trainer of both tasks. It joins inputs, an objective and a network."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
-from typing import Any, Generic, Protocol, TypeVar
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -14,23 +13,26 @@ from redescent.data.shards import Rows
 from redescent.errors import InputError
 from redescent.machine import Processor
 from redescent.store.records import Metrics, Status
-from redescent.tasks.hep.adam import Adam, ModuleAdam, learning_rate
+from redescent.tasks.hep.adam import Adam, ModuleAdam, Rate, learning_rates
+from redescent.tasks.hep.arithmetic import arithmetic
 from redescent.tasks.hep.cost import MAX_SCORED_TRAIN, SCORING_ROWS
+from redescent.tasks.hep.graphs import CudaStream, Replayer, advance_on_streams
 from redescent.tasks.hep.networks import mlp
 from redescent.tasks.hep.networks.layers import Parameters
 from redescent.tasks.hep.networks.own import OwnNetwork, reseed
+from redescent.tasks.hep.order import Order, batch_sizes
+from redescent.tasks.hep.packing import Batch
 from redescent.tasks.hep.settings import Learning
 from redescent.tasks.trainer import DEAD_SPREAD, Arrays, Summary, final_row
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
 
-Batch = TypeVar("Batch")
 Given = TypeVar("Given", covariant=True)
 Taken = TypeVar("Taken", contravariant=True)
 
 
-class Inputs(Protocol[Batch, Given]):
+class Inputs(Protocol[Given]):
     """The events or jets of the three splits. A row is one event, or one jet."""
 
     sizes: list[int]
@@ -41,7 +43,7 @@ class Inputs(Protocol[Batch, Given]):
     def select(self, split: int, batch: Batch) -> tuple[Given, Tensor]:
         """What the network takes, and the indices of the rows in the order that they have there."""
 
-    def in_order(self, outputs: Tensor, batch: Batch) -> Tensor:
+    def in_order(self, outputs: Tensor, rows: Tensor) -> Tensor:
         """Sorts the network's outputs, which are (outputs, rows), by the index of the row."""
 
 
@@ -89,26 +91,9 @@ def event_network(
         return OwnNetwork(settings, seed, torch.from_numpy(features), n_outputs, device)
     # Weights are drawn on the CPU, so a seed starts from the same network on every device.
     torch.manual_seed(seed)
-    return mlp.Mlp(mlp.initial_layers(settings, features.shape[1], n_outputs), device)
-
-
-@contextmanager
-def arithmetic(precision: str, gradients: AbstractContextManager[Any]) -> Iterator[None]:
-    """Sets the precision of products and the mode of autograd, and restores both afterwards."""
-    # The bundled networks use only matrix products. A user's may also use cuDNN.
-    cudnn: Any = torch.backends.cudnn
-    before = {b: b.fp32_precision for b in (torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn)}
-    for backend in before:
-        backend.fp32_precision = "tf32" if precision == "tf32" else "ieee"
-    # Adam's moments of a dead unit decay below 1e-38, where some processors are very slow.
-    torch.set_flush_denormal(True)
-    try:
-        with gradients:
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        for backend, setting in before.items():
-            backend.fp32_precision = setting
+    return mlp.Mlp(
+        Parameters.of(mlp.initial_layers(settings, features.shape[1], n_outputs), device)
+    )
 
 
 def early_stopping(curves: list[Metrics]) -> Metrics:
@@ -123,12 +108,12 @@ def early_stopping(curves: list[Metrics]) -> Metrics:
     }
 
 
-class Learner(Generic[Batch, Given]):
+class Learner(Generic[Given]):
     def __init__(
         self,
         settings: Learning,
         seed: int,
-        inputs: Inputs[Batch, Given],
+        inputs: Inputs[Given],
         objective: Objective,
         network: Network[Given],
     ) -> None:
@@ -145,29 +130,27 @@ class Learner(Generic[Batch, Given]):
         self.n_params, self.device = self.adam.n_params, self.adam.device
         on_gpu = self.device.type == "cuda"
         self.device_name = torch.cuda.get_device_name(self.device) if on_gpu else "cpu"
-        self._epoch: tuple[int, Sequence[Batch]] = (-1, [])
+        self.order = Order(settings, [seed], partial(inputs.batches, TRAIN))
+        self.replayer = None
+        if on_gpu and isinstance(self.adam, Adam):
+            self.replayer = Replayer(self.adam, CudaStream(self.device))
 
-    def _batches(self, split: int, rows: Rows, size: int) -> Sequence[Batch]:
-        full = [size] * (self.settings.n_batches(len(rows), size) - 1)
-        return self.inputs.batches(split, rows, [*full, len(rows) - sum(full)])
-
-    def _training_batch(self, step: int) -> Batch:
-        epoch, index = divmod(step, self.steps_per_epoch)
-        if epoch != self._epoch[0]:
-            order = np.random.default_rng([self.seed, 1 + epoch]).permutation(self.settings.n_train)
-            self._epoch = epoch, self._batches(TRAIN, order, self.settings.batch_size)
-        return self._epoch[1][index]
+    def step(self, batch: Batch, rate: Rate) -> None:
+        given, rows = self.inputs.select(TRAIN, batch)
+        self.network.backpropagate(given, self.objective.answers(rows))
+        self.adam.update(rate)
 
     def advance(self, start: int, stop: int) -> None:
         is_own = self.settings.model is not None
+        if self.replayer:
+            advance_on_streams([self], start, stop)
+            return
         gradients = torch.enable_grad() if is_own else torch.inference_mode()
         with arithmetic(self.settings.precision, gradients):
-            for step in range(start, stop):
+            for step, rate in enumerate(learning_rates(self.settings, start, stop).tolist(), start):
                 if is_own:
                     reseed(self.seed, 2 + step, self.device)
-                given, rows = self.inputs.select(TRAIN, self._training_batch(step))
-                self.network.backpropagate(given, self.objective.answers(rows))
-                self.adam.update(learning_rate(self.settings, step))
+                self.step(self.order.batch(step), rate)
         if self.device.type == "cuda":
             torch.cuda.synchronize(self.device)
 
@@ -175,11 +158,14 @@ class Learner(Generic[Batch, Given]):
     def _scoring_batches(self) -> list[Sequence[Batch]]:
         settings = self.settings
         sizes = min(settings.n_train, MAX_SCORED_TRAIN), settings.n_validation, settings.n_test
-        return [self._batches(split, np.arange(n), SCORING_ROWS) for split, n in enumerate(sizes)]
+        return [
+            self.inputs.batches(split, np.arange(n), batch_sizes(settings, n, SCORING_ROWS))
+            for split, n in enumerate(sizes)
+        ]
 
     def _predict(self, split: int, batch: Batch) -> Tensor:
-        given, _ = self.inputs.select(split, batch)
-        return self.inputs.in_order(self.network.forward(given), batch)
+        given, rows = self.inputs.select(split, batch)
+        return self.inputs.in_order(self.network.forward(given), rows)
 
     def _outputs(self, split: int) -> Tensor:
         if is_own := self.settings.model is not None:
@@ -207,8 +193,8 @@ class Learner(Generic[Batch, Given]):
         return {name: tensor.cpu().numpy() for name, tensor in self.adam.state.items()}
 
     def restore(self, state: Arrays) -> None:
-        for name, tensor in self.adam.state.items():
-            tensor.copy_(torch.from_numpy(state[name].reshape(tensor.shape)))
+        own = self.adam.state.items()
+        self.adam.restore({name: torch.from_numpy(state[name].reshape(t.shape)) for name, t in own})
 
     def weights(self) -> Arrays:
         parameters = self.network.parameters

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,27 +12,27 @@ from torch import Tensor
 from redescent.data.samples import Jets
 from redescent.data.shards import Rows
 
-# On rows shorter than a vector register, softmax is ten times slower.
-MIN_SLOTS = 16
+# A row is a whole number of vector registers, or softmax would be several times slower.
+SLOTS_PER_REGISTER = 16
 
 
-@dataclass(frozen=True)
-class Packing:
-    """Where the jets of a batch lie in `n_rows` packed rows of `n_slots` slots each."""
+class Batch(NamedTuple):
+    """All that differs between steps. Batches of the same `shape` can share a CUDA graph."""
 
-    # Both are (jets,), in the order of the packing: the index of each jet, and its first slot.
-    jets: Tensor
-    first_slots: Tensor
-    n_rows: int
-    n_slots: int
+    # For events, their rows. For jets, these four joined: their rows in the order of the packing,
+    # their first slots, the track in each slot, and the position of the jet in each slot.
+    indices: Tensor
+    # For jets: their number, and the numbers of packed rows and of slots in each.
+    shape: tuple[int, ...] = ()
 
 
 class PackedTracks(NamedTuple):
     # (features, rows × slots)
     tracks: Tensor
-    # (rows, slots): the position in the packing of each slot's jet, or `n_jets` for padding.
+    # (rows, slots): the position in the packing of each slot's jet. Padding has that of no jet.
     owners: Tensor
-    n_jets: int
+    # (jets,)
+    first_slots: Tensor
 
 
 def _fill_rows(lengths: list[int]) -> tuple[list[int], list[int], int, int]:
@@ -40,7 +40,8 @@ def _fill_rows(lengths: list[int]) -> tuple[list[int], list[int], int, int]:
 
     Returns their indices in packed order, their first slots, and the numbers of rows and slots.
     """
-    n_slots, waiting = max(lengths[-1], MIN_SLOTS), list(range(len(lengths)))
+    n_slots = -(-lengths[-1] // SLOTS_PER_REGISTER) * SLOTS_PER_REGISTER
+    waiting = list(range(len(lengths)))
     indices, first_slots = [], []
     end = free = 0
     while lengths:
@@ -58,33 +59,32 @@ class ResidentJets:
 
     def __init__(self, jets: Jets, device: torch.device) -> None:
         self.lengths, self.device = jets.n_tracks, device
-        starts = np.cumsum(jets.n_tracks) - jets.n_tracks
-        self.tracks, self.n_tracks, self.starts = (
-            torch.from_numpy(array).to(device) for array in (jets.tracks, jets.n_tracks, starts)
-        )
+        self.starts = np.cumsum(jets.n_tracks) - jets.n_tracks
+        self.tracks = torch.from_numpy(jets.tracks).to(device)
 
-    def pack(self, batches: Sequence[Rows]) -> list[Packing]:
-        """A packing for each batch of indices of jets. All are copied to the device at once."""
-        layouts, shapes = [], []
-        for jets in batches:
-            jets = jets[np.argsort(self.lengths[jets], kind="stable")]
-            indices, first_slots, *shape = _fill_rows(self.lengths[jets].tolist())
-            layouts.append([jets[indices], np.array(first_slots)])
-            shapes.append(shape)
-        resident = torch.from_numpy(np.concatenate(layouts, axis=1)).to(self.device)
-        parts = resident.split_with_sizes([len(jets) for jets in batches], dim=1)
-        return [
-            Packing(part[0], part[1], *shape) for part, shape in zip(parts, shapes, strict=True)
-        ]
+    def _layout(self, jets: Rows) -> tuple[list[Rows], tuple[int, ...]]:
+        jets = jets[self.lengths[jets].argsort(kind="stable")]
+        order, first, n_rows, n_slots = _fill_rows(self.lengths[jets].tolist())
+        jets, edges = jets[order], np.array([*first, n_rows * n_slots])
+        # A jet owns the padding after it at first, and then gives it up.
+        spans, slots = edges[1:] - edges[:-1], np.arange(edges[-1])
+        owners = slots[: len(jets)].repeat(spans)
+        tracks = (self.starts[jets] - edges[:-1])[owners] + slots
+        is_padding = slots >= (edges[:-1] + self.lengths[jets])[owners]
+        tracks[is_padding], owners[is_padding] = 0, len(jets)
+        return [jets, edges[:-1], tracks, owners], (len(jets), n_rows, n_slots)
 
-    def packed_tracks(self, packing: Packing) -> PackedTracks:
-        first_slots, n_jets = packing.first_slots, packing.jets.shape[0]
-        slots = torch.arange(packing.n_rows * packing.n_slots, device=self.device)
-        owners = torch.bucketize(slots, first_slots[1:], right=True)
-        jets = packing.jets.index_select(0, owners)
-        offsets = slots.sub_(first_slots.index_select(0, owners))
-        empty = offsets >= self.n_tracks.index_select(0, jets)
-        indices = offsets.add_(self.starts.index_select(0, jets)).masked_fill_(empty, 0)
-        owners.masked_fill_(empty, n_jets)
-        tracks = self.tracks.index_select(0, indices).t()
-        return PackedTracks(tracks, owners.view(packing.n_rows, -1), n_jets)
+    def pack(self, batches: Sequence[Rows]) -> list[Batch]:
+        """Packs each batch of indices of jets. All are copied to the device at once."""
+        layouts, shapes = zip(*map(self._layout, batches), strict=True)
+        resident = torch.from_numpy(np.concatenate([*chain(*layouts)])).to(self.device)
+        parts = resident.split_with_sizes([sum(map(len, layout)) for layout in layouts])
+        return list(map(Batch, parts, shapes))
+
+    def unpack(self, batch: Batch) -> tuple[PackedTracks, Tensor]:
+        """The tracks of a batch, and the rows of its jets."""
+        n_jets, n_rows, n_slots = batch.shape
+        sizes = [n_jets, n_jets, n_rows * n_slots, n_rows * n_slots]
+        jets, first_slots, indices, owners = batch.indices.split_with_sizes(sizes)
+        tracks = self.tracks.t().gather(1, indices.expand(self.tracks.shape[1], -1))
+        return PackedTracks(tracks, owners.view(n_rows, n_slots), first_slots), jets

@@ -69,6 +69,10 @@ class Learning(Settings):
         return -(-n_rows // size) - joins
 
     @property
+    def on_jets(self) -> bool:
+        return False
+
+    @property
     def steps_per_epoch(self) -> int:
         return self.n_batches(self.n_train, self.batch_size)
 

@@ -8,14 +8,22 @@ from hypothesis import strategies as st
 from torch import nn
 
 from redescent.data.samples import Jets
-from redescent.tasks.hep.adam import Adam, learning_rate
+from redescent.tasks.hep.adam import Adam, learning_rates
 from redescent.tasks.hep.classification.task import Classification
-from redescent.tasks.hep.networks import mlp, transformer
+from redescent.tasks.hep.networks import mlp, products, transformer
 from redescent.tasks.hep.networks.layers import Parameters
 from redescent.tasks.hep.packing import ResidentJets
 from redescent.tasks.hep.regression.task import Regression
 
 CPU = torch.device("cpu")
+
+
+@pytest.fixture(params=["numpy", "torch"])
+def either_blas(request, monkeypatch):
+    """Which library multiplies depends on the processor, so both are tested."""
+    by_numpy = request.param == "numpy"
+    monkeypatch.setattr(products, "_numpy_is_faster", lambda: by_numpy)
+    monkeypatch.setattr(mlp, "MOST_STACKED_PARAMETERS", 0)
 
 
 def flat_gradient(layers):
@@ -26,25 +34,29 @@ def flat_gradient(layers):
 
 def assert_twenty_equal_steps(network, layers, step):
     """`step` backpropagates through our network, and returns the loss of torch's `layers`."""
-    ours = Adam(network.parameters)
+    ours, n = Adam(network.parameters), network.parameters.count
     theirs = torch.optim.Adam(nn.ModuleList(layers).parameters(), lr=0.01)
     for _ in range(20):
         theirs.zero_grad()
         step().backward()
-        torch.testing.assert_close(ours.gradient, flat_gradient(layers), rtol=1e-7, atol=1e-9)
+        torch.testing.assert_close(
+            network.parameters.gradient[:n], flat_gradient(layers), rtol=1e-7, atol=1e-9
+        )
         ours.update(0.01)
         theirs.step()
     # Adam magnifies the rounding of a gradient that is zero, such as that of the keys' bias.
     tolerance = 1e-10 if isinstance(network, mlp.Mlp) else 1e-7
-    torch.testing.assert_close(ours.weights, Parameters(layers, CPU).values, rtol=0, atol=tolerance)
+    torch.testing.assert_close(
+        network.parameters.values, Parameters.of(layers, CPU).values, rtol=0, atol=tolerance
+    )
 
 
 @pytest.mark.parametrize(("depth", "init"), [(1, "he"), (3, "torch"), (16, "he")])
-def test_twenty_mlp_steps_equal_autograd_and_torchs_adam(depth, init):
+def test_twenty_mlp_steps_equal_autograd_and_torchs_adam(depth, init, either_blas):
     torch.manual_seed(0)
     settings = Classification(width=9, depth=depth, init=init, n_train=2)
     layers = [layer.double() for layer in mlp.initial_layers(settings, 5, 3)]
-    network = mlp.Mlp(layers, CPU)
+    network = mlp.Mlp(Parameters.of(layers, CPU))
     reference = nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU())][:-1])
 
     def step():
@@ -94,7 +106,9 @@ def torchs_transformer(settings, layers, tracks, n_tracks):
 
 
 @pytest.mark.parametrize(("heads", "pooling"), [(1, "sum"), (4, "mean")])
-def test_twenty_transformer_steps_equal_torchs_on_shuffled_padded_slots(heads, pooling):
+def test_twenty_transformer_steps_equal_torchs_on_shuffled_padded_slots(
+    heads, pooling, either_blas
+):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     settings = Regression(width=8, heads=heads, pooling=pooling, n_train=2)
@@ -105,11 +119,11 @@ def test_twenty_transformer_steps_equal_torchs_on_shuffled_padded_slots(heads, p
         n_tracks = rng.integers(1, 20, 7)
         tracks, target = rng.normal(size=(n_tracks.sum(), 3)), torch.tensor(rng.normal(size=7))
         jets = ResidentJets(Jets(tracks, n_tracks, None, target), CPU)
-        (packing,) = jets.pack([np.arange(7)])
-        network.backpropagate(jets.packed_tracks(packing), target[packing.jets, None])
+        packed, rows = jets.unpack(*jets.pack([np.arange(7)]))
+        network.backpropagate(packed, target[rows, None])
         theirs = torchs_transformer(settings, layers, jets.tracks, n_tracks)
-        (ours,) = network.forward(jets.packed_tracks(packing))
-        torch.testing.assert_close(ours, theirs[packing.jets])
+        (ours,) = network.forward(packed)
+        torch.testing.assert_close(ours, theirs[rows])
         return nn.functional.mse_loss(theirs, target)
 
     assert_twenty_equal_steps(network, layers, step)
@@ -127,9 +141,9 @@ def test_each_jet_lies_whole_in_one_packed_row(lengths, n_batches):
     own_tracks = torch.arange(sum(lengths)).split(lengths)
     batches = np.array_split(np.arange(len(lengths))[::-1], min(n_batches, len(lengths)))
     for rows, packing in zip(batches, jets.pack(batches), strict=True):
-        tracks, owners, _ = jets.packed_tracks(packing)
-        assert sorted(packing.jets.tolist()) == sorted(rows)
-        for place, row in enumerate(packing.jets):
+        (tracks, owners, _), order = jets.unpack(packing)
+        assert sorted(order.tolist()) == sorted(rows)
+        for place, row in enumerate(order):
             assert torch.equal(tracks.view_as(owners)[owners == place], own_tracks[row])
             assert (owners == place).any(dim=1).sum() == 1
 
@@ -137,7 +151,7 @@ def test_each_jet_lies_whole_in_one_packed_row(lengths, n_batches):
 def test_the_packed_rows_of_a_batch_are_nearly_full():
     n_tracks = 1 + np.random.default_rng(0).poisson(5, 128)
     (packing,) = numbered(n_tracks).pack([np.arange(128)])
-    assert n_tracks.sum() > 0.9 * packing.n_rows * packing.n_slots
+    assert n_tracks.sum() > 0.9 * packing.shape[1] * packing.shape[2]
 
 
 @pytest.mark.parametrize(
@@ -145,5 +159,5 @@ def test_the_packed_rows_of_a_batch_are_nearly_full():
 )
 def test_the_rate_warms_up_over_a_twentieth_of_the_steps(schedule, rates):
     settings = Regression(width=1, n_train=129, epochs=100, learning_rate=1, schedule=schedule)
-    found = [learning_rate(settings, step) for step in (0, 9, 10, 105, 199)]
+    found = learning_rates(settings, 0, 200)[[0, 9, 10, 105, 199]]
     assert found == pytest.approx(rates, abs=1e-4)

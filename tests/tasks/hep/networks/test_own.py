@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from fitting import fit
 from torch import nn
 
 from redescent import store
@@ -21,7 +22,7 @@ from redescent.store.records import read_record
 from redescent.tasks.hep.classification.trainer import event_classifier
 from redescent.training import checkpoint
 from redescent.training.job import make_trainer, train_job
-from redescent.training.loop import History, fit
+from redescent.training.loop import History
 
 NETS = """
 from torch import nn

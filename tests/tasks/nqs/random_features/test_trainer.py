@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from fitting import fit
 
 from redescent.tasks.nqs.random_features.task import RandomFeatures
 from redescent.tasks.nqs.random_features.trainer import RandomFeatureTrainer
-from redescent.training.loop import fit
 
 
 def test_random_features_peak_where_they_equal_the_training_set():

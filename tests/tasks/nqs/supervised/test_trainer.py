@@ -4,13 +4,13 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from fitting import fit
 
 from redescent.tasks.nqs.fitting import score_state, training_set
 from redescent.tasks.nqs.supervised import trainer as supervised
 from redescent.tasks.nqs.supervised.task import SUPERVISED, Supervised
 from redescent.tasks.nqs.supervised.trainer import SupervisedTrainer
 from redescent.tasks.nqs.systems import ising
-from redescent.training.loop import fit
 
 SMALL = {"width": 5, "sites": 6, "field": 2, "learning_rate": 1e-2, "decay": 0.5}
 

@@ -1,13 +1,13 @@
 import jax
 import numpy as np
 import pytest
+from fitting import fit
 
 from redescent.errors import InputError
 from redescent.tasks.nqs.vmc import scoring
 from redescent.tasks.nqs.vmc.network import Layer
 from redescent.tasks.nqs.vmc.task import Vmc
 from redescent.tasks.nqs.vmc.trainer import VmcTrainer
-from redescent.training.loop import fit
 
 
 def train(seed=0, evaluations=1, **given):

@@ -76,7 +76,7 @@ CLASSIFICATION = Task(
     trainer="redescent.tasks.hep.classification.trainer:make_trainer",
     environment="torch",
     work=_work,
-    gains_from_gpu="always",
+    together="redescent.tasks.hep.together:join",
     metrics=(
         *reporting.LOSSES,
         Quantity("train_error", "training error rate", logarithmic=False),

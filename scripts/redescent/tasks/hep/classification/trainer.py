@@ -54,7 +54,7 @@ def event_classifier(
     splits: Sequence[Events],
     n_classes: int,
     device: torch.device,
-) -> Learner[Tensor, Tensor]:
+) -> Learner[Tensor]:
     inputs = EventInputs([split.features for split in splits], device)
     objective = Classes([split.labels for split in splits], n_classes, device)
     network = event_network(settings, seed, splits[TRAIN].features, n_classes, device)

@@ -9,20 +9,29 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
+from redescent.tasks.hep.networks.products import product
+
 # Takes the loss's derivative by a layer's output, and may overwrite it. Writes the gradient of
 # the layer's parameters, and returns the derivative by its input.
 Backward = Callable[[Tensor], Tensor]
 NORM_EPSILON = 1e-5
+# A vector's length is a multiple of this. Adam's kernel rounds a ragged end in another way, and a
+# seed must get the same bits wherever it stands in a stack.
+PADDING = 128
 
 
 class Block:
-    """One layer's parameters and their gradient, as (inputs + 1, outputs) with the bias last."""
+    """One layer's parameters and their gradient, as (inputs + 1, outputs) with the bias last.
+
+    In a stack of seeds, all of these have a leading axis.
+    """
 
     def __init__(self, values: Tensor, gradient: Tensor) -> None:
         self.values, self.gradient = values, gradient
         # Taking a view costs as much as a small product, so each is taken once.
-        self.weight, self.transposed, self.bias = values[:-1], values[:-1].T, values[-1, :, None]
-        self.weight_gradient, self.bias_gradient = gradient[:-1], gradient[-1]
+        self.weight, self.bias = values[..., :-1, :], values[..., -1, :, None]
+        self.transposed = self.weight.mT
+        self.weight_gradient, self.bias_gradient = gradient[..., :-1, :], gradient[..., -1, :]
 
 
 class Parameters:
@@ -31,27 +40,39 @@ class Parameters:
     Checkpoints store that vector, so its order is a stored format.
     """
 
-    def __init__(self, initial: Sequence[nn.Linear | nn.LayerNorm], device: torch.device) -> None:
-        sizes = [layer.weight.numel() + layer.bias.numel() for layer in initial]
-        self.values = torch.empty(sum(sizes), dtype=initial[0].weight.dtype, device=device)
-        self.gradient = torch.zeros_like(self.values)
-        self.blocks = []
-        parts = zip(torch.split(self.values, sizes), torch.split(self.gradient, sizes), strict=True)
-        for layer, (values, gradient) in zip(initial, parts, strict=True):
-            n_outputs = len(layer.bias)
-            block = Block(values.view(-1, n_outputs), gradient.view(-1, n_outputs))
-            block.transposed.copy_(layer.weight.detach().view(n_outputs, -1))
+    def __init__(self, shapes: Sequence[tuple[int, int]], like: Tensor, *seeds: int) -> None:
+        """`like` gives the type and the device. With a number of `seeds`, each has a row."""
+        self.shapes, sizes = shapes, [rows * columns for rows, columns in shapes]
+        self.count = sum(sizes)
+        length = -(-self.count // PADDING) * PADDING
+        self.values, self.gradient = like.new_zeros(*seeds, length), like.new_zeros(*seeds, length)
+        values, gradient = (
+            v[..., : self.count].split_with_sizes(sizes, -1) for v in (self.values, self.gradient)
+        )
+        self.blocks = [
+            Block(own.view(*seeds, *shape), its_gradient.view(*seeds, *shape))
+            for own, its_gradient, shape in zip(values, gradient, shapes, strict=True)
+        ]
+
+    @classmethod
+    def of(cls, initial: Sequence[nn.Linear | nn.LayerNorm], device: torch.device) -> "Parameters":
+        shapes = [
+            (layer.weight.numel() // len(layer.bias) + 1, len(layer.bias)) for layer in initial
+        ]
+        parameters = cls(shapes, initial[0].weight.new_empty(0, device=device))
+        for layer, block in zip(initial, parameters.blocks, strict=True):
+            block.transposed.copy_(layer.weight.detach().view(len(layer.bias), -1))
             block.bias.copy_(layer.bias.detach()[:, None])
-            self.blocks.append(block)
+        return parameters
 
 
 def linear(block: Block, inputs: Tensor) -> tuple[Tensor, Backward]:
     def backward(grad_output: Tensor) -> Tensor:
-        torch.mm(inputs, grad_output.t(), out=block.weight_gradient)
+        product(inputs, grad_output.t(), block.weight_gradient)
         torch.sum(grad_output, 1, out=block.bias_gradient)
-        return torch.mm(block.weight, grad_output)
+        return product(block.weight, grad_output)
 
-    return torch.mm(block.transposed, inputs).add_(block.bias), backward
+    return product(block.transposed, inputs).add_(block.bias), backward
 
 
 def feedforward(first: Block, second: Block, inputs: Tensor) -> tuple[Tensor, Backward]:
@@ -69,11 +90,11 @@ def layer_norm(block: Block, inputs: Tensor) -> tuple[Tensor, Backward]:
     normed = centred.mul_(scale)
 
     def backward(grad_output: Tensor) -> Tensor:
-        product = grad_output * normed
-        torch.sum(product, 1, out=block.weight_gradient[0])
+        along = grad_output * normed
+        torch.sum(along, 1, out=block.weight_gradient[0])
         torch.sum(grad_output, 1, out=block.bias_gradient)
         # A shift or a stretch of the inputs changes nothing, so those two parts drop out.
-        shift, stretch = torch.mm(block.weight, grad_output), torch.mm(block.weight, product)
+        shift, stretch = torch.mm(block.weight, grad_output), torch.mm(block.weight, along)
         grad_output.mul_(block.transposed).sub_(shift, alpha=inverse_width)
         return grad_output.addcmul_(normed, stretch, value=-inverse_width).mul_(scale)
 
@@ -83,23 +104,27 @@ def layer_norm(block: Block, inputs: Tensor) -> tuple[Tensor, Backward]:
 def attention(qkv: Tensor, mask: Tensor) -> tuple[Tensor, Backward]:
     """Attention within each packed row, from (3 × width, rows × slots) to (width, rows × slots).
 
-    `mask` is (heads × rows, slots, slots), and 0 or -inf. Feature i belongs to the head i % heads,
-    so that heads and rows make one batch with no copy.
+    `mask` is (heads × rows, slots, slots), and 0 or hugely negative. Feature i belongs to the head
+    i % heads, so that heads and rows make one batch with no copy.
     """
     n_rows, n_slots, _ = mask.shape
     query, key, value = qkv.view(3, -1, n_rows, n_slots).transpose(1, 2).unbind()
     scale = query.shape[1] ** -0.5
-    weights = torch.baddbmm(mask, query.mT, key, alpha=scale).softmax(2)
+    # As (rows, keys, queries), since sums across vector registers are faster than within them.
+    weights = torch.baddbmm(mask, key.mT, query, alpha=scale).softmax(1)
 
     def backward(grad_output: Tensor) -> Tensor:
         grad_output = grad_output.view(-1, n_rows, n_slots).transpose(0, 1)
-        grad_scores = torch.bmm(grad_output.mT, value).mul_(weights)
-        grad_scores.addcmul_(weights, grad_scores.sum(2, keepdim=True), value=-1).mul_(scale)
-        parts = (
-            torch.bmm(key, grad_scores.mT),
-            torch.bmm(query, grad_scores),
-            torch.bmm(grad_output, weights),
-        )
-        return torch.cat([part.transpose(0, 1) for part in parts]).view_as(qkv)
+        grad_scores = product(value.mT, grad_output).mul_(weights)
+        grad_scores.addcmul_(weights, grad_scores.sum(1, keepdim=True), value=-1)
+        grad_qkv = torch.empty_like(qkv)
+        parts = grad_qkv.view(3, -1, n_rows, n_slots).transpose(1, 2).unbind()
+        product(key, grad_scores, parts[0])
+        product(query, grad_scores.mT, parts[1])
+        product(grad_output, weights.mT, parts[2])
+        grad_qkv[: 2 * len(qkv) // 3].mul_(scale)
+        return grad_qkv
 
-    return torch.bmm(value, weights.mT).transpose(0, 1).reshape(-1, qkv.shape[1]), backward
+    attended = qkv.new_empty(len(qkv) // 3, qkv.shape[1])
+    product(value, weights, attended.view(-1, n_rows, n_slots).transpose(0, 1))
+    return attended, backward

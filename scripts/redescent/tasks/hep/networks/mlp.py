@@ -4,13 +4,16 @@ A narrow network's time goes into calls, not arithmetic. So a step allocates and
 and each layer's inputs have a last row of ones, so that one product applies weights and bias.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from redescent.tasks.hep.networks.layers import Block, Parameters, linear
+from redescent.tasks.hep.cost import MOST_STACKED_PARAMETERS
+from redescent.tasks.hep.networks.layers import Parameters, linear
+from redescent.tasks.hep.networks.products import bound_product
 from redescent.tasks.hep.settings import Learning
 
 
@@ -26,24 +29,46 @@ def initial_layers(settings: Learning, n_features: int, n_outputs: int) -> list[
     return layers
 
 
-class _Stage:
-    """A layer with buffers for one batch: its inputs, and the loss's gradient by its outputs."""
+class _Pass:
+    """The buffers for batches of one size, and the calls that take them forward and back."""
 
-    def __init__(self, block: Block, n_events: int) -> None:
-        self.matrix, self.weight, self.gradient = block.values.T, block.weight, block.gradient
-        self.inputs_and_one = block.values.new_ones(block.values.shape[0], n_events)
-        self.grad_output = block.values.new_empty(block.values.shape[1], n_events)
-        self.inputs, self.grad_output_transposed = self.inputs_and_one[:-1], self.grad_output.T
+    def __init__(self, parameters: Parameters, n_events: int) -> None:
+        blocks, (*seeds, _) = parameters.blocks, parameters.values.shape
+        new, (first, *others) = parameters.values.new_ones, parameters.shapes
+        times = partial(bound_product, may_stack=parameters.count <= MOST_STACKED_PARAMETERS)
+        # Each is (inputs + 1, events). The first is stored by event, as the data are.
+        inputs = [
+            new(*seeds, n_events, first[0]).mT,
+            *(new(*seeds, n, n_events) for n, _ in others),
+        ]
+        # The loss's gradient by each layer's outputs.
+        grads = [new(*seeds, n, n_events) for _, n in parameters.shapes]
+        self.features, self.outputs = inputs[0].mT[..., :-1], grads[-1]
+        self.forward: list[Callable[[], object]] = []
+        self.backward: list[Callable[[], object]] = []
+        for i, block in enumerate(blocks):
+            self.backward.append(times(inputs[i], grads[i].mT, block.gradient))
+            if block is blocks[-1]:
+                self.forward.append(times(block.values.mT, inputs[i], self.outputs))
+                break
+            hidden = inputs[i + 1][..., :-1, :]
+            # The ones stay as they are, and a whole buffer is faster than a part.
+            self.forward += [times(block.values.mT, inputs[i], hidden), inputs[i + 1].relu_]
+            self.backward += [partial(grads[i].mul_, hidden), inputs[i + 1].sign_]
+            self.backward.append(times(blocks[i + 1].weight, grads[i + 1], grads[i]))
+        self.backward.reverse()
 
 
 class Mlp:
-    """Takes `features` as (events, features), and `answers` as (events, outputs)."""
+    """Takes `features` as (events, features), and `answers` as (events, outputs).
 
-    def __init__(self, initial: Sequence[nn.Linear], device: torch.device) -> None:
-        self.parameters = Parameters(initial, device)
-        self.regresses = initial[-1].out_features == 1
-        # Buffers for each size of batch, as the last of an epoch may be shorter.
-        self._stages: dict[int, list[_Stage]] = {}
+    With the parameters of a stack of seeds, it trains on a batch for each, along a leading axis.
+    """
+
+    def __init__(self, parameters: Parameters) -> None:
+        self.parameters, self.regresses = parameters, parameters.shapes[-1][1] == 1
+        # One for each size of batch, as the last of an epoch may be shorter.
+        self._passes: dict[int, _Pass] = {}
 
     def forward(self, features: Tensor) -> Tensor:
         """The logits or the prediction, as (outputs, events)."""
@@ -55,22 +80,16 @@ class Mlp:
 
     def backpropagate(self, features: Tensor, answers: Tensor) -> None:
         """Write the gradient of the mean cross-entropy, or of the mean squared error."""
-        n_events = features.shape[0]
-        if n_events not in self._stages:
-            self._stages[n_events] = [_Stage(block, n_events) for block in self.parameters.blocks]
-        stages = self._stages[n_events]
-        first, last = stages[0], stages[-1]
-        first.inputs.copy_(features.t())
-        for stage, above in pairwise(stages):
-            torch.mm(stage.matrix, stage.inputs_and_one, out=above.inputs).relu_()
-        outputs = torch.mm(last.matrix, last.inputs_and_one)
+        n_events = features.shape[-2]
+        if not (calls := self._passes.get(n_events)):
+            calls = self._passes[n_events] = _Pass(self.parameters, n_events)
+        calls.features.copy_(features)
+        for call in calls.forward:
+            call()
+        outputs = calls.outputs
         if self.regresses:
-            torch.sub(outputs, answers.t(), out=last.grad_output).div_(n_events / 2)
+            outputs.sub_(answers.mT).div_(n_events / 2)
         else:
-            torch.sub(outputs.softmax(0), answers.t(), out=last.grad_output).div_(n_events)
-        for stage, below in pairwise(reversed(stages)):
-            torch.mm(stage.inputs_and_one, stage.grad_output_transposed, out=stage.gradient)
-            torch.mm(stage.weight, stage.grad_output, out=below.grad_output).mul_(
-                stage.inputs.sign_()
-            )
-        torch.mm(first.inputs_and_one, first.grad_output_transposed, out=first.gradient)
+            torch.sub(outputs.softmax(-2), answers.mT, out=outputs).div_(n_events)
+        for call in calls.backward:
+            call()

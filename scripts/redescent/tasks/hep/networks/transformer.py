@@ -1,7 +1,6 @@
 """The transformer that finds a jet's pT from the set of its tracks."""
 
 from collections.abc import Sequence
-from math import inf
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +14,12 @@ from redescent.tasks.hep.networks.layers import (
     layer_norm,
     linear,
 )
+from redescent.tasks.hep.networks.products import product
 from redescent.tasks.hep.packing import PackedTracks
 
 BLOCKS_PER_LAYER = 6
+# Taken from a score, it leaves no attention at all.
+HUGE = 1e30
 
 
 def initial_layers(
@@ -57,25 +59,30 @@ def encode(blocks: Sequence[Block], tokens: Tensor, mask: Tensor) -> tuple[Tenso
     return encoded, backward
 
 
-def own_jet_only(owners: Tensor) -> Tensor:
-    """The mask (rows, slots, slots): 0 where two slots hold the same jet, and else -inf."""
-    nearness = (owners[:, None] - owners[..., None]).abs_().neg_()
-    return nn.functional.threshold(nearness, -0.5, -inf, inplace=True)
+def same_jet(owners: Tensor, like: Tensor) -> Tensor:
+    """(rows, slots, slots): 1 where two slots hold the same jet, and else 0."""
+    owners = owners.to(like.dtype)
+    return torch.eq(
+        owners[:, None], owners[..., None], out=like.new_empty(*owners.shape, owners.shape[1])
+    )
 
 
-def pool(tokens: Tensor, owners: Tensor, n_jets: int, mean: bool) -> tuple[Tensor, Backward]:
-    """The sum or mean over each jet's tracks, as (width, jets). Padding is summed and dropped."""
-    owners = owners.view(1, -1).expand_as(tokens)
-    totals = tokens.new_zeros(tokens.shape[0], n_jets + 1).scatter_add_(1, owners, tokens)
-    divisor: Tensor | int = 1
-    if mean:
-        ones = torch.ones_like(tokens[0])
-        divisor = tokens.new_zeros(n_jets + 1).scatter_add_(0, owners[0], ones)[:-1]
+def pool(tokens: Tensor, packed: PackedTracks, same: Tensor, mean: bool) -> tuple[Tensor, Backward]:
+    """The sum or mean over each jet's tracks, as (width, jets).
+
+    A product gives each slot the sum of its jet. A scatter would add in no fixed order on a GPU.
+    """
+    width, first_slots = len(tokens), packed.first_slots
+    totals = torch.empty_like(tokens)
+    rows, out = (table.view(width, *same.shape[:2]).transpose(0, 1) for table in (tokens, totals))
+    product(rows, same, out)
+    divisor = same.sum(1).view(-1)[first_slots] if mean else 1
 
     def backward(grad_output: Tensor) -> Tensor:
+        owners = packed.owners.view(1, -1).expand(width, -1)
         return nn.functional.pad(grad_output / divisor, (0, 1)).gather(1, owners)
 
-    return totals[:, :-1] / divisor, backward
+    return totals.gather(1, first_slots.expand(width, -1)).div_(divisor), backward
 
 
 class Transformer:
@@ -87,7 +94,7 @@ class Transformer:
         device: torch.device,
     ) -> None:
         self.heads, self.pools_by_mean = heads, pools_by_mean
-        self.parameters = Parameters(initial, device)
+        self.parameters = Parameters.of(initial, device)
         self.embedding, *encoder, self.hidden, self.output = self.parameters.blocks
         self.layers = [
             encoder[i : i + BLOCKS_PER_LAYER] for i in range(0, len(encoder), BLOCKS_PER_LAYER)
@@ -95,23 +102,24 @@ class Transformer:
 
     def forward(self, packed: PackedTracks, tape: list[Backward] | None = None) -> Tensor:
         """The predictions, as (1, jets). Each layer's backward step is appended to `tape`."""
-        tracks, owners, n_jets = packed
 
         def taped(outputs: Tensor, backward: Backward) -> Tensor:
             if tape is not None:
                 tape.append(backward)
             return outputs
 
-        mask = own_jet_only(owners.to(tracks.dtype).repeat(self.heads, 1))
-        tokens = taped(*linear(self.embedding, tracks))
+        same = same_jet(packed.owners, packed.tracks)
+        mask = (same - 1).mul_(HUGE)
+        mask = mask.repeat(self.heads, 1, 1) if self.heads > 1 else mask
+        tokens = taped(*linear(self.embedding, packed.tracks))
         for blocks in self.layers:
             tokens = taped(*encode(blocks, tokens, mask))
-        pooled = taped(*pool(tokens, owners, n_jets, self.pools_by_mean))
+        pooled = taped(*pool(tokens, packed, same, self.pools_by_mean))
         return taped(*feedforward(self.hidden, self.output, pooled))
 
     def backpropagate(self, packed: PackedTracks, target: Tensor) -> None:
         """Write the gradient of the mean squared error. `target` is (jets, 1)."""
         tape: list[Backward] = []
-        grad_output = self.forward(packed, tape).sub_(target.t()).mul_(2 / packed.n_jets)
+        grad_output = self.forward(packed, tape).sub_(target.t()).mul_(2 / len(target))
         while tape:
             grad_output = tape.pop()(grad_output)

@@ -87,7 +87,8 @@ def transformer_size(settings: Regression, n_features: int) -> NetworkSize:
         depth=settings.depth,
         tokens_per_row=TRACKS_PER_JET,
         activations_per_layer=40,
-        calls_per_layer=130,
+        overhead_per_layer={"cpu": 230e-6, "cuda": 195e-6},
+        together_on={"cuda"},
     )
 
 
@@ -135,7 +136,7 @@ REGRESSION = Task(
     trainer="redescent.tasks.hep.regression.trainer:make_trainer",
     environment="torch",
     work=_work,
-    gains_from_gpu="always",
+    together="redescent.tasks.hep.together:join",
     metrics=(*reporting.LOSSES, Quantity("baseline_test_loss", "test loss of a simple fit")),
     judged=("test_loss", "early_stopped_test_loss"),
     axes=reporting.AXES,

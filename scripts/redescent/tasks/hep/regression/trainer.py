@@ -12,7 +12,7 @@ from redescent.store.records import Metrics
 from redescent.tasks.hep.inputs import EventInputs, JetInputs
 from redescent.tasks.hep.learner import SPLITS, TEST, TRAIN, Learner, event_network, torch_device
 from redescent.tasks.hep.networks import transformer
-from redescent.tasks.hep.packing import PackedTracks, Packing
+from redescent.tasks.hep.packing import PackedTracks
 from redescent.tasks.hep.regression.baselines import jet_fit_loss, linear_fit_loss
 from redescent.tasks.hep.regression.task import Regression
 from redescent.tasks.trainer import Trainer
@@ -41,7 +41,7 @@ class Target:
 
 def event_regressor(
     settings: Regression, seed: int, splits: Sequence[Measurements], device: torch.device
-) -> Learner[Tensor, Tensor]:
+) -> Learner[Tensor]:
     inputs = EventInputs([split.features for split in splits], device)
     baseline_loss = linear_fit_loss(splits[TRAIN], splits[TEST])
     objective = Target([split.target for split in splits], baseline_loss, device)
@@ -51,7 +51,7 @@ def event_regressor(
 
 def jet_regressor(
     settings: Regression, seed: int, splits: Sequence[Jets], device: torch.device
-) -> Learner[Packing, PackedTracks]:
+) -> Learner[PackedTracks]:
     assert settings.depth
     assert settings.heads
     assert settings.feedforward_ratio

@@ -36,7 +36,7 @@ def _work(settings: RandomFeatures, _: Data | None) -> Work:
         n_params=width,
         steps=1,
         flop_per_step=20 * dimension * width * min(dimension, width),
-        calls_per_step=1,
+        overhead={"cpu": 0},
         flop_of_all_evaluations=0,
         n_bytes=32 * dimension * width,
     )
@@ -55,7 +55,6 @@ RANDOM_FEATURES = Task(
     trainer="redescent.tasks.nqs.random_features.trainer:RandomFeatureTrainer",
     environment="jax",
     work=_work,
-    gains_from_gpu="never",
     metrics=reporting.fit_metrics(),
     judged=("test_loss", "relative_error", "infidelity"),
     axes=(WIDTH,),

@@ -64,7 +64,7 @@ def _work(settings: Supervised, _: Data | None) -> Work:
         n_params=n_params,
         steps=settings.steps,
         flop_per_step=2 * n_params * rows,
-        calls_per_step=3 * depth,
+        overhead={"cpu": 5e-6 * depth, "cuda": 4e-5 * depth},
         flop_of_all_evaluations=settings.evaluations * 2 * n_params * dimension,
         n_bytes=4 * floats,
     )
@@ -102,7 +102,6 @@ SUPERVISED = Task(
     trainer="redescent.tasks.nqs.supervised.trainer:SupervisedTrainer",
     environment="jax",
     work=_work,
-    gains_from_gpu="if_long",
     metrics=reporting.fit_metrics(training_set=_HAS_TRAINING_SET),
     judged=("test_loss", "relative_error", "infidelity"),
     axes=(WIDTH,),

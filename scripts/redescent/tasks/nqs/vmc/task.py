@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from redescent.data.sources import Data
 from redescent.fields import Count, Positive
+from redescent.machine import Processor
 from redescent.machine.cost import Work, dense_parameters
 from redescent.tasks.base import (
     LOWER_THE_RATE,
@@ -94,10 +95,12 @@ def _work(settings: Vmc, _: Data | None) -> Work:
     n_params = dense_parameters(n_inputs, *[settings.width] * settings.depth, 1)
     # The configurations that enter the gradient, and those on which the network is evaluated.
     rows, evaluated = settings.samples, 2 * settings.samples * n_links
-    calls = n_links * settings.samples / settings.chains * (settings.depth + 2)
+    # The chains take their steps in turn, each with a kernel for each layer.
+    kernels = n_links * settings.samples / settings.chains * (settings.depth + 2)
+    overhead: dict[Processor, float] = {"cpu": 1e-6 * kernels, "cuda": 3e-6 * (kernels + 300)}
     if settings.engine == "fast" and 2**bits <= settings.samples:
         rows = evaluated = 2**bits
-        calls /= 40
+        overhead["cpu"] /= 40
     flop = 2 * n_params * (evaluated + 2 * rows)
     floats = 8 * n_params + 4 * (evaluated + SCORED_CONFIGURATIONS) * settings.width
     if settings.optimizer == "sr":
@@ -113,7 +116,7 @@ def _work(settings: Vmc, _: Data | None) -> Work:
         n_params=n_params,
         steps=settings.steps,
         flop_per_step=2 * flop,
-        calls_per_step=calls,
+        overhead=overhead,
         flop_of_all_evaluations=settings.evaluations * 2 * flop_to_evaluate,
         n_bytes=8 * floats,
     )
@@ -179,7 +182,6 @@ VMC = Task(
     trainer="redescent.tasks.nqs.vmc.trainer:VmcTrainer",
     environment="jax",
     work=_work,
-    gains_from_gpu="if_long",
     metrics=(
         *reporting.state_metrics(exact_energy=_HAS_EXACT_ENERGY, overlap=_IS_SUMMED),
         Quantity("gauss_violation", "violation of Gauss’s law"),
