@@ -1,6 +1,7 @@
 """Runs one job of the workflow: python -m redescent.job KIND SPEC."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -54,7 +55,7 @@ def run(kind: str, spec: Path) -> None:
 
             write_report(ReportSpec.read(spec), caption, verdict_svg)
         case "reference":
-            from redescent.figures.draw import redraw_reference
+            from redescent.figures.redraw import redraw_reference
 
             redraw_reference(spec)
 
@@ -68,8 +69,13 @@ def main() -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)))
     # The output goes through a pipe, where progress would wait in a buffer.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    if options.kind != "train":
+        # These jobs make many objects and little garbage, which is slow to look for.
+        gc.set_threshold(100_000)
     with stopping_plainly():
         run(options.kind, options.spec)
+    # The collection at the exit would free nothing that matters.
+    gc.freeze()
 
 
 if __name__ == "__main__":

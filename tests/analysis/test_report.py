@@ -12,7 +12,7 @@ from redescent.analysis.reference import archive, reference_suites
 from redescent.analysis.report import write_page, write_report
 from redescent.analysis.verdicts import judge_curves, verdict_table
 from redescent.errors import InputError
-from redescent.figures.draw import redraw_reference
+from redescent.figures.redraw import redraw_reference
 from redescent.figures.registry import caption
 from redescent.figures.verdict import verdict_svg
 from redescent.store import atomic

@@ -1,6 +1,8 @@
 """The MLP and the transformer beside the usual PyTorch, on random data of the real shapes."""
 
+from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import peers_torch
@@ -9,99 +11,118 @@ from steps_timing import milliseconds, race, stepper, times
 from torch.nn.functional import cross_entropy, mse_loss
 
 from redescent.data.samples import Events, Jets
+from redescent.machine import cost
 from redescent.tasks.hep.classification.task import Classification
 from redescent.tasks.hep.classification.trainer import event_classifier
-from redescent.tasks.hep.networks.transformer import Transformer
-from redescent.tasks.hep.regression.task import Regression
+from redescent.tasks.hep.cost import learning_work, mlp_size
+from redescent.tasks.hep.regression.task import Regression, transformer_size
 from redescent.tasks.hep.regression.trainer import jet_regressor
+from redescent.tasks.hep.together import join
 
 N_TRAIN, EVENT_FEATURES, CLASSES = 16_384, 35, 4
 TRACK_FEATURES, MEAN_TRACKS, SLOTS = 6, 8, 40
-PRODUCT_SIZE = {"cpu": 1024, "cuda": 8192}
 
 
-def mlp(width, device):
-    """Our trainer, its rows per batch, the textbook's tensors, the tuned peers', and the rest."""
-    settings, rng = Classification(width=width, n_train=N_TRAIN), np.random.default_rng(0)
+def mlp(width, depth, batch, seeds, device):
+    """Our trainers, their size, the textbook's tensors, the tuned peers', and the rest."""
+    settings = Classification(width=width, depth=depth, batch_size=batch, n_train=N_TRAIN)
+    rng = np.random.default_rng(0)
     features = rng.normal(size=(N_TRAIN, EVENT_FEATURES)).astype(np.float32)
     events = Events(features, rng.integers(CLASSES, size=N_TRAIN))
-    ours = event_classifier(settings, 0, [events] * 3, CLASSES, device)
+    ours = [event_classifier(settings, s, [events] * 3, CLASSES, device) for s in range(seeds)]
     tensors = [torch.from_numpy(array) for array in (events.features, events.labels)]
     network = partial(peers_torch.mlp, settings, EVENT_FEATURES, CLASSES)
-    return ours, settings.batch_size, tensors, tensors, network, cross_entropy
+    size = mlp_size(settings, EVENT_FEATURES, CLASSES)
+    return ours, size, tensors, tensors, network, cross_entropy
 
 
-def transformer(width, device):
-    settings, rng = Regression(width=width, n_train=N_TRAIN), np.random.default_rng(0)
+def transformer(width, depth, batch, seeds, device):
+    settings = Regression(width=width, depth=depth, batch_size=batch, n_train=N_TRAIN)
+    rng = np.random.default_rng(0)
     n_tracks = 1 + rng.poisson(MEAN_TRACKS - 1, N_TRAIN)
     valid = np.arange(SLOTS) < n_tracks[:, None]
     slots = rng.normal(size=(N_TRAIN, SLOTS, TRACK_FEATURES)).astype(np.float32)
     target = rng.normal(size=N_TRAIN).astype(np.float32)
     jets = Jets(slots[valid], n_tracks, np.exp(target), target)
-    ours = jet_regressor(settings, 0, [jets] * 3, device)
+    ours = [jet_regressor(settings, seed, [jets] * 3, device) for seed in range(seeds)]
 
     def tensors(n_slots):
         return [torch.tensor(array) for array in (slots[:, :n_slots], valid[:, :n_slots], target)]
 
     network = partial(peers_torch.Transformer, settings, TRACK_FEATURES)
     # The tuned peers drop the slots that no jet fills.
-    tokens = settings.batch_size * MEAN_TRACKS
-    return ours, tokens, tensors(SLOTS), tensors(n_tracks.max()), network, mse_loss
+    size = transformer_size(settings, TRACK_FEATURES)
+    return ours, size, tensors(SLOTS), tensors(n_tracks.max()), network, mse_loss
 
 
-# The least speed-up over the textbook that is aimed for, by width.
+NETWORKS = {"MLP": mlp, "Transformer": transformer}
+# The network, depth, width, batch and seeds; and the least speed-up over the textbook aimed for.
 CASES = {
-    "MLP": (mlp, {8: 8, 64: 4, 512: 1.3, 2048: 1.15}),
-    "Transformer": (transformer, {8: 3, 64: 3, 256: 4.5}),
+    "cpu": {
+        ("MLP", 3, 8, 128, 1): 8,
+        ("MLP", 3, 8, 128, 10): 35,
+        ("MLP", 3, 12, 100, 10): None,
+        ("MLP", 3, 24, 64, 10): None,
+        ("MLP", 3, 32, 128, 10): 16,
+        ("MLP", 3, 64, 128, 1): 4,
+        ("MLP", 3, 512, 128, 1): 1.3,
+        ("MLP", 3, 2048, 128, 1): 1.15,
+        ("MLP", 16, 16, 128, 5): None,
+        ("Transformer", 2, 8, 128, 1): 3,
+        ("Transformer", 2, 12, 64, 1): None,
+        ("Transformer", 2, 64, 128, 1): 3,
+        ("Transformer", 2, 256, 128, 1): 4.5,
+    },
+    "cuda": {
+        ("MLP", 3, 256, 128, 1): 25,
+        ("MLP", 3, 256, 128, 5): 80,
+        ("MLP", 16, 256, 128, 1): 15,
+        ("MLP", 16, 256, 128, 5): 45,
+        ("MLP", 3, 2048, 128, 1): None,
+        ("MLP", 16, 4096, 128, 1): None,
+        ("Transformer", 2, 128, 128, 1): 10,
+        ("Transformer", 2, 128, 128, 5): 20,
+        ("Transformer", 2, 512, 128, 1): None,
+    },
 }
+# The first steps on a GPU capture and check the graphs.
+WARM_UP = {"cpu": 0, "cuda": 1280}
 
 
-def useful_flop(ours, n_rows):
-    """Three products for each weight and row. A transformer's head sees jets, not tracks."""
-    in_head = 0
-    if isinstance(ours.network, Transformer):
-        in_head = ours.network.hidden.values.numel() + ours.network.output.values.numel()
-    return 6 * ((ours.n_params - in_head) * n_rows + in_head * ours.settings.batch_size)
-
-
-def products(size, device):
-    left, right, out = torch.randn(3, size, size, device=device)
-
-    def multiply(n):
-        for _ in range(n):
-            torch.mm(left, right, out=out)
-        out[0, 0].item()
-
-    return multiply
+def planned_seconds(settings, size, seeds, device):
+    """What the cost model expects of a step of one seed."""
+    data = SimpleNamespace(sources=[], features=range(EVENT_FEATURES))
+    work = replace(learning_work(settings, data, size), flop_of_all_evaluations=0)
+    seconds = cost.estimate(work, seeds, device).core_seconds - cost.RATES[device].start_up_seconds
+    return seconds / seeds / work.steps
 
 
 def rows(wanted, device):
-    size = PRODUCT_SIZE[device]
-    for case, (prepare, aims) in CASES.items():
-        for width, aim in aims.items():
-            if not wanted(f"{case} {width}"):
-                continue
-            ours, n_rows, padded, trimmed, network, loss = prepare(width, torch.device(device))
-            given = (ours.settings, device)
-            seconds = race(
-                {
-                    "ours": stepper(ours),
-                    "textbook": peers_torch.textbook(network(), loss, padded, *given),
-                    "resident": peers_torch.resident(network(), loss, trimmed, *given),
-                    "compiled": peers_torch.resident(network(), loss, trimmed, *given, True),
-                    "product": products(size, device),
-                }
-            )
-            own, tuned = seconds["ours"], min("resident", "compiled", key=seconds.get)
-            rate = 2 * size**3 / seconds["product"]
-            share = useful_flop(ours, n_rows) / own / rate
-            yield {
-                "Case": case,
-                "Width": width,
-                "ms per step": milliseconds(own),
-                "Textbook, ms": milliseconds(seconds["textbook"]),
-                "Speed-up": times(seconds["textbook"] / own),
-                "Aim": f"{aim}×",
-                "Over the better tuned peer": f"{times(seconds[tuned] / own)} ({tuned})",
-                "Share of the product rate": f"{share:.0%} of {rate / 1e9:,.0f} GFLOP/s",
+    for (case, depth, width, batch, seeds), aim in CASES[device].items():
+        if not wanted(f"{case} {depth}x{width} "):
+            continue
+        prepared = NETWORKS[case](width, depth, batch, seeds, torch.device(device))
+        ours, size, padded, trimmed, network, loss = prepared
+        given = (ours[0].settings, device)
+        advance = stepper(SimpleNamespace(advance=join(ours) if seeds > 1 else ours[0].advance))
+        if WARM_UP[device]:
+            advance(WARM_UP[device])
+        seconds = race(
+            {
+                "ours": advance,
+                "textbook": peers_torch.textbook(network(), loss, padded, *given),
+                "resident": peers_torch.resident(network(), loss, trimmed, *given),
+                "compiled": peers_torch.resident(network(), loss, trimmed, *given, True),
             }
+        )
+        own, tuned = seconds["ours"] / seeds, min("resident", "compiled", key=seconds.get)
+        yield {
+            "Case": f"{case} {depth} × {width}" + (f", batch {batch}" if batch != 128 else ""),
+            "Seeds": seeds,
+            "ms per step": milliseconds(own),
+            "`plan`, ms": milliseconds(planned_seconds(given[0], size, seeds, device)),
+            "Textbook, ms": milliseconds(seconds["textbook"]),
+            "Speed-up": times(seconds["textbook"] / own),
+            "Aim": f"{aim}×" if aim else "",
+            "Over the better tuned peer": f"{times(seconds[tuned] / own)} ({tuned})",
+        }

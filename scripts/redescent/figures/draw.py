@@ -10,15 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from redescent import store
-from redescent.analysis.reference import reference_suites
-from redescent.analysis.report import write_page
 from redescent.analysis.tables import Tables, read_tables
 from redescent.errors import InputError, suggest
 from redescent.figures import style
 from redescent.figures.footer import add_footer, footer_text
-from redescent.figures.registry import FIGURES, caption, figure_members
+from redescent.figures.registry import FIGURES
 from redescent.figures.study import study_figure
-from redescent.figures.verdict import verdict_svg
 from redescent.specs.products import FIGURE_FORMATS, FigureSpec
 from redescent.store import atomic
 
@@ -45,7 +42,7 @@ def draw(*studies: Tables, name: str = "", suite: str = "", rc: Mapping[Any, Any
     return figure
 
 
-def _save(suite: str, name: str, studies: Sequence[Tables], folder: Path) -> None:
+def save(suite: str, name: str, studies: Sequence[Tables], folder: Path) -> None:
     figure = draw(*studies, name=name, suite=suite)
     metadata = {"Title": name, "Subject": footer_text(suite, studies)}
     with mpl.rc_context(style.RC):
@@ -60,15 +57,5 @@ def _save(suite: str, name: str, studies: Sequence[Tables], folder: Path) -> Non
 
 def write_figure(spec: FigureSpec) -> None:
     studies = [read_tables(store.tables(spec.suite, study)) for study in spec.tables]
-    _save(spec.suite, spec.name, studies, spec.folder)
+    save(spec.suite, spec.name, studies, spec.folder)
     atomic.write(spec.copy_path, spec.text)
-
-
-def redraw_reference(root: Path) -> None:
-    for suite in reference_suites(root):
-        folder = store.REDRAWN / suite.name
-        figures = figure_members({name: s.standing.figure for name, s in suite.studies.items()})
-        for name, members in figures.items():
-            studies = [suite.studies[member].tables for member in members]
-            _save(suite.name, name, studies, folder / "figures")
-        write_page(suite, {name: caption(name) for name in figures}, verdict_svg, folder)
