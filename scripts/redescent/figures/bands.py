@@ -55,7 +55,9 @@ def _failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> No
             failed[x][: len(heights)], heights, marker, c=colour, transform=transform, **style
         )
         point = (failed[x].iloc[0], heights.max())
-        axes.annotate(count, point, xycoords=transform, color=colour, **text)
+        # Whole curves stall, and their counts would run into each other.
+        if status != STALLED:
+            axes.annotate(count, point, xycoords=transform, color=colour, **text)
         axes.plot([], [], marker, color=GREY, label=f"{status} runs", **style)
 
 
