@@ -15,7 +15,7 @@ if (SCRIPTS := Path(workflow.basedir) / "scripts").is_dir():
 
 from redescent import bundle, store
 from redescent.figures.registry import caption
-from redescent.machine import gpus
+from redescent.machine import gpus, snakemake_fixes
 from redescent.planning.memory import refuse_too_large
 from redescent.planning.plan import Plan, one_of, planned
 from redescent.planning.planner import prepare
@@ -37,6 +37,12 @@ plan = prepare(config, *GIVEN, ON_SLURM, IN_CONDA) if workflow.is_main_process e
 # Otherwise jobs that wait for a card would hold the cores that other jobs could use.
 if gpus.present() and not ON_SLURM and "gpu" not in workflow.global_resources:
     workflow.register_resource("gpu", len(gpus.visible()))
+if workflow.is_main_process:
+    snakemake_fixes.stop_on_hangup()
+    if ON_SLURM:
+        snakemake_fixes.notice_lost_jobs()
+else:
+    snakemake_fixes.keep_slurm_conf()
 PYTHON = sys.executable
 # Snakemake clears PYTHONPATH when it activates an environment.
 TRAINING_PYTHON = (

@@ -1,4 +1,7 @@
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -123,3 +126,20 @@ def checked(bundled_config):
         return plan.tables["s"].runs[0], plan.check.id
 
     return first_run
+
+
+@pytest.fixture
+def without_flock(tmp_path):
+    """Gives the environment of a process in which every `flock` fails with this errno."""
+    if sys.platform != "linux" or not shutil.which("cc"):
+        pytest.skip("this needs Linux and a C compiler")
+
+    def environment(errno):
+        source = (
+            f"#include <errno.h>\nint flock(int file, int how) {{ errno = {errno}; return -1; }}"
+        )
+        command = ["cc", "-shared", "-fPIC", "-x", "c", "-o", tmp_path / f"{errno}.so", "-"]
+        subprocess.run(command, input=source, text=True, check=True)
+        return {"LD_PRELOAD": str(tmp_path / f"{errno}.so")}
+
+    return environment

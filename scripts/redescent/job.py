@@ -9,6 +9,7 @@ from pathlib import Path
 from redescent.errors import stopping_plainly
 from redescent.specs.jobs import CheckSpec, CopiesSpec, PeekSpec, ShardSpec, TrainSpec
 from redescent.specs.products import FigureSpec, ReportSpec, TableSpec
+from redescent.store import WITHOUT_HDF5_LOCKS
 
 KINDS = ("peek", "shard", "copies", "check", "train", "table", "figure", "report", "reference")
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC")
@@ -21,12 +22,12 @@ def run(kind: str, spec: Path) -> None:
             from redescent.data.preparation import peek
 
             peeking = PeekSpec.read(spec)
-            peek(peeking.sources, peeking.access)
+            peek(peeking.sources, peeking.access, peeking.demands)
         case "shard":
             from redescent.data.preparation import make_shard
 
             shard = ShardSpec.read(spec)
-            make_shard(shard.source, shard.access)
+            make_shard(shard.source, shard.access, shard.demands)
         case "copies":
             from redescent.data.preparation import search_for_copies
 
@@ -66,7 +67,7 @@ def main() -> None:
     parser.add_argument("spec", type=Path, help="for `reference`, the folder of its tables")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)))
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)), **WITHOUT_HDF5_LOCKS)
     # The output goes through a pipe, where progress would wait in a buffer.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     if options.kind != "train":

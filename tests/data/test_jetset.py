@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from redescent.data import jetset
+from redescent.data.sources import BUNDLED_FOLDER
 from redescent.errors import InputError
 
 NAN = float("nan")
@@ -116,3 +117,23 @@ def test_a_pt_that_overflowed_is_refused(shards, jet_file, table, field, monkeyp
         file[table][:] = rows
     with pytest.raises(InputError, match=f"jet 5: .*'{field}'.* has overflowed its type"):
         shards(**jet_file)
+
+
+@pytest.mark.parametrize(
+    ("field", "kind", "value", "message"),
+    [
+        ("valid", "?", True, "as if their padding were marked valid"),
+        ("valid", "?", False, "no track that is marked `valid`"),
+        ("valid", "f4", np.nan, "float32, which is not a flag"),
+        ("d0", "S4", b"none", "which is not one number"),
+    ],
+)
+def test_other_types_and_other_padding_are_refused(shards, field, kind, value, message):
+    with h5py.File(BUNDLED_FOLDER / "jets.h5") as file:
+        jets, slots = file["jets"][:200], file["tracks"][:200]
+    columns = {name: slots[name] for name in slots.dtype.names}
+    columns[field] = np.full(slots.shape, value, kind)
+    with h5py.File("odd.h5", "w") as file:
+        file["jets"], file["tracks"] = jets, np.rec.fromarrays(columns.values(), names=[*columns])
+    with pytest.raises(InputError, match=message):
+        shards(kind="jets", files="odd.h5")

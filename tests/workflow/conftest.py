@@ -53,7 +53,7 @@ class Project:
         self.config = {"suite": "mine", "device": "cpu", "datasets": {"sample": self.dataset}}
         self.config["suites"] = {"mine": self.suite}
 
-    def start(self, *arguments):
+    def start(self, *arguments, output=subprocess.PIPE):
         (self.folder / "my config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
         command = [sys.executable, "-m", "snakemake", "-s", self.source / "Snakefile"]
         command += ["--configfile", "my config.yaml", *self.options, *arguments]
@@ -62,7 +62,7 @@ class Project:
             cwd=self.folder,
             env=self.environment,
             text=True,
-            stdout=subprocess.PIPE,
+            stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
@@ -111,7 +111,8 @@ class Project:
 
     def redescent(self, command):
         arguments = [Path(sys.executable).with_name("redescent"), command]
-        return subprocess.check_output([*arguments, "--configfile", "my config.yaml"], text=True)
+        arguments += ["--configfile", "my config.yaml"]
+        return subprocess.check_output(arguments, text=True, env=self.environment)
 
     def wait_for(self, condition, process):
         """Returns what `condition` gives, as soon as that is true."""

@@ -37,7 +37,7 @@ torch_only = pytest.mark.parametrize("undisturbed", ["torch"], indirect=True)
 def trainer(project):
     """The training job's own process, started from the command that Snakemake prints."""
     (command,) = re.findall(
-        r"Shell command: trap : TERM; (.*) 2>&1", project.snakemake("-np", "train")
+        r"Shell command: trap : TERM HUP; (.*) 2>&1", project.snakemake("-np", "train")
     )
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return lambda: subprocess.Popen(shlex.split(command), env=project.environment, **options)
@@ -168,3 +168,38 @@ def test_a_full_disk(project, undisturbed):
         assert project.table().resumed_from_step.item() > 0
     finally:
         subprocess.run(["umount", "--lazy", Path(store.RUNS)], check=True)
+
+
+@torch_only
+def test_a_closed_terminal_saves_and_leaves_no_lock(project, undisturbed):
+    del project.config["checkpoint_seconds"]
+    terminal, output = os.openpty()
+    process = project.start("tables", output=output)
+    os.close(output)
+    project.wait_for(project.steps_taken, process)
+    os.close(terminal)
+    # The shell and then the system send it.
+    for _ in range(2):
+        os.killpg(process.pid, signal.SIGHUP)
+        time.sleep(0.01)
+    process.wait()
+    project.snakemake("tables")
+    assert project.outcome() == undisturbed
+    assert project.table().resumed_from_step.item() > 0
+
+
+@torch_only
+def test_a_file_system_without_flock(project, undisturbed, without_flock):
+    shutil.rmtree("results")
+    project.environment |= without_flock(524)
+    project.snakemake("data")
+    start = trainer(project)
+    killed = start()
+    wait_for_a_save(project, killed)
+    assert re.search(r"my study +0 +1 +0 +0", project.redescent("status"))
+    killed.kill()
+    killed.communicate()
+    logs = "".join(process.communicate()[0] for process in [start(), start()])
+    assert (logs.count("Going on"), logs.count("already finished")) == (1, 1)
+    project.snakemake("tables")
+    assert project.outcome() == undisturbed

@@ -66,7 +66,7 @@ def _files(source: Source) -> list[Entry]:
         return entries(source, listing)
     files = []
     for name in source.remote.names:
-        size = published.size(source.remote.record, name).n_bytes
+        size = published.size(source.remote.lasting_id, name).n_bytes
         if name.endswith(".json"):
             n = math.ceil(size / published.LARGEST_FILE)
             files += [Entry("", f"/{name}/{i}.root", size // n, 0, indexed=True) for i in range(n)]

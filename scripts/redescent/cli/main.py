@@ -9,6 +9,7 @@ from typing import Any
 import redescent
 from redescent.config import MINIMUM_EFFECT
 from redescent.errors import InputError
+from redescent.store import WITHOUT_HDF5_LOCKS
 
 RUN = """Runs the workflow in this folder, on redescent.yaml if there is one, and else on the demo.
 Every argument goes to Snakemake, as in `redescent run tables --cores 4 --config max_seeds=1`.
@@ -136,6 +137,7 @@ def _run(options: argparse.Namespace) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    os.environ.update(WITHOUT_HDF5_LOCKS)
     try:
         if arguments[:1] == ["run"] and not {"-h", "--help"} & {*arguments}:
             from redescent.cli.launch import launch

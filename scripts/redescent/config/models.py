@@ -21,7 +21,10 @@ def _minutes(duration: Any) -> int:
 
 
 # Only harmless characters, as Snakemake passes these names on through a shell.
-SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,@+-]*$")]
+SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
+# The form that Snakemake's plugin takes, as in gpu:a100:1.
+Gres = Annotated[str, Field(pattern=r"^\w+(:[\w.]+)?(:\d+)?$")]
+Constraint = Annotated[str, Field(pattern=r"^\w[\w.,:&|+-]*$")]
 
 
 class Site(Strict):
@@ -30,6 +33,8 @@ class Site(Strict):
     slurm_account: SlurmName | None = None
     slurm_partition: SlurmName | None = None
     slurm_gpu_partition: SlurmName | None = None
+    slurm_gres: Gres | None = None
+    slurm_gpu_constraint: Constraint | None = None
     time_limit: Annotated[int, BeforeValidator(_minutes), Field(ge=1)] = 24 * 60
 
     def partition(self, gpu: bool) -> str | None:

@@ -1,11 +1,12 @@
 """How the config describes a data set."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from redescent.data.cuts import grammar
-from redescent.fields import Count, Names, Strict, as_list
+from redescent.fields import Names, Strict, as_list
 
 TRACK_FEATURES = ("pt", "qOverP", "deta", "dphi", "d0", "z0SinTheta")
 
@@ -20,6 +21,12 @@ def _without_nulls(classes: Any) -> Any:
 def _is_a_cut(cut: str) -> str:
     grammar.parse(cut)
     return cut
+
+
+def _record_id(given: Any) -> int | str:
+    if not re.fullmatch(r"([A-Za-z]\w{0,19}-)?[1-9]\d{0,11}", text := str(given), re.ASCII):
+        raise ValueError(f"should be a record's id, such as 93940 or atlas-93940, not {given!r}")
+    return int(text) if text.isdigit() else text
 
 
 def _marker(value: Any) -> float | str:
@@ -40,6 +47,8 @@ def _markers(entry: Any) -> Any:
 
 
 Column = Annotated[str, Field(min_length=1)]
+# The portal's newer ids start with the experiment, as in atlas-93940.
+RecordId = Annotated[int | str, BeforeValidator(_record_id)]
 Markers = tuple[float | str, ...]
 # A marker of missing values for all columns, or those of some columns.
 Missing = Annotated[float | dict[str, Markers], BeforeValidator(_markers)]
@@ -83,7 +92,7 @@ class JetSelection(Strict):
 class Origin(Strict):
     """What does not change the rows. With a `record`, files are named as the portal names them."""
 
-    record: Count | None = None
+    record: RecordId | None = None
     folder: str | None = None
     credit: str | None = None
     allow_leaks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()

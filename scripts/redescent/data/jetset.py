@@ -13,6 +13,7 @@ from redescent.data.sources import Location, Source
 from redescent.errors import InputError, suggest
 
 BLOCK_JETS = 10_000
+FEWEST_TO_JUDGE = 100
 
 
 def _check_layout(file: h5py.File, path: Location, source: Source) -> None:
@@ -43,6 +44,30 @@ def _check_layout(file: h5py.File, path: Location, source: Source) -> None:
                     f"{source.setting}.{key}: the {name} of '{path}' have no field {field!r}. "
                     f"{suggest(field, present)}"
                 )
+            kind = read_rows(file[name], 0, 1, [field]).dtype[field]
+            if kind.kind not in ("biu" if field == "valid" else "biuf"):
+                raise InputError(
+                    f"{source.setting}.{key}: the field {field!r} of the {name} of '{path}' holds "
+                    f"{kind}, which is not {'a flag' if field == 'valid' else 'one number'}."
+                )
+
+
+def _refuse_other_padding(
+    source: Source, path: Location, notes: dict[str, Any], n_jets: int
+) -> None:
+    """A few odd jets are left out. If most are odd, the file does not mean what we assume."""
+    causes = {
+        "jets_without_tracks": "have no track that is marked `valid`",
+        "jets_without_target": "have no positive target",
+        "jets_with_broken_tracks": "have a `valid` track with NaN or with no positive `pt`, as if "
+        "their padding were marked valid",
+    }
+    for reason, cause in causes.items():
+        if n_jets >= FEWEST_TO_JUDGE and notes[reason] > n_jets / 2:
+            raise InputError(
+                f"{source.setting}.files: {notes[reason]:,} of the first {n_jets:,} jets of "
+                f"'{path}' {cause}. Check its layout with `redescent inspect`, and the `features`."
+            )
 
 
 class _Overflow(Exception):
@@ -80,7 +105,7 @@ def _select(
         "jets_without_target": ~np.isfinite(target),
         "jets_with_broken_tracks": per_jet(~np.isfinite(tracks).all(axis=0) | ~(pt > 0)) > 0,
     }.items():
-        notes[reason] = notes.get(reason, 0) + int((keep & unusable).sum())
+        notes[reason] = int((keep & unusable).sum())
         keep &= ~unusable
     return {
         "tracks": tracks.compress(keep[owner], axis=1).T,
@@ -106,7 +131,12 @@ def read_jets(
             for start in range(0, len(file["jets"]), size):
                 jets = read_rows(file["jets"], start, size, [selection.target, "eventNumber"])
                 slots = read_rows(file["tracks"], start, size, ["valid", "pt", *selection.features])
-                yield _select(jets, slots, selection, notes)
+                counts: dict[str, int] = {}
+                block = _select(jets, slots, selection, counts)
+                if start == 0:
+                    _refuse_other_padding(source, path, counts, len(jets))
+                notes.update({key: notes.get(key, 0) + n for key, n in counts.items()})
+                yield block
     except _Overflow as found:
         raise InputError(
             f"{source.setting}.files: '{path}', jet {start + found.jet + 1}: {found.field} is "

@@ -1,9 +1,13 @@
 """Finds the values that evidently stand for "no value" in a column, such as -999."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
+
+from redescent.data.datasets import EventSelection
+from redescent.errors import InputError
 
 # A column with fewer distinct values than this may hold codes, any of which can be meant.
 MANY_VALUES = 20
@@ -77,3 +81,18 @@ def markers_in(values: Floats) -> list[float]:
             if _is_lone_spike(levels[kept[::side]], counts[kept[::side]]):
                 kept = kept[::side][1:][::side]
     return [float(str(value)) for value in np.delete(single, kept)]
+
+
+def refuse_markers(columns: Mapping[str, Floats], selection: EventSelection, setting: str) -> None:
+    found = {
+        name: [int(m) if m.is_integer() and abs(m) < 1e15 else m for m in markers]
+        for name, values in columns.items()
+        if not selection.has_no_markers(name) and (markers := markers_in(values))
+    }
+    if found:
+        name, (marker, *_) = next(iter(found.items()))
+        raise InputError(
+            f"{setting}.missing: {marker} stands apart from all other values of {name!r}, so it "
+            f"seems to mean that there is none. Add {found} to `missing`. If it is a true value, "
+            f"add {{{name!r}: []}}."
+        )

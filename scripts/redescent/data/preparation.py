@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from redescent import store
 from redescent.data.copies import copies_in
+from redescent.data.demands import Demand, name_if_too_small
 from redescent.data.portal.access import Access
 from redescent.data.readers import read_file
-from redescent.data.shards import Block, Notes, n_rows, write_blocks
+from redescent.data.shards import Block, Notes, n_rows, rows_in, write_blocks
 from redescent.data.sources import Source
 from redescent.errors import InputError
 from redescent.store import atomic
 from redescent.store.identity import file_digest
 
 
-def peek(sources: Sequence[Source], access: Access) -> None:
+def peek(sources: Sequence[Source], access: Access, demands: Sequence[Demand] = ()) -> None:
     """Read a little of every source, so that a wrong name shows before the long reads."""
     for source in sources:
         for file in source.files:
@@ -21,7 +22,7 @@ def peek(sources: Sequence[Source], access: Access) -> None:
     if remote := [source for source in sources if source.remote]:
         from redescent.data.portal.survey import survey
 
-        survey(remote, access)
+        survey(remote, access, demands)
 
 
 def _local_blocks(source: Source, notes: Notes) -> Iterator[Block]:
@@ -50,7 +51,7 @@ def _counted(source: Source, blocks: Iterable[Block], notes: Notes) -> Iterator[
     notes["features"] = source.selection.features
 
 
-def make_shard(source: Source, access: Access) -> None:
+def make_shard(source: Source, access: Access, demands: Sequence[Demand] = ()) -> None:
     path = store.shard(source.id)
     notes: Notes = {}
     # A job outlives a killed Snakemake; the next one waits for it and finds the shard made.
@@ -62,6 +63,7 @@ def make_shard(source: Source, access: Access) -> None:
 
             with extracted(source, access, notes) as blocks:
                 write_blocks(path, _counted(source, blocks, notes), notes)
+            name_if_too_small(source, rows_in(path), demands)
         else:
             write_blocks(path, _counted(source, _local_blocks(source, notes), notes), notes)
 

@@ -1,14 +1,13 @@
 """Looks at a sample of a data set, and refuses markers of missing values and leaks."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import h5py
 import numpy as np
 
 from redescent.data.datasets import EventSelection
 from redescent.data.leaks import Sample, Values, joint_leak, lone_leaks
-from redescent.data.markers import markers_in
+from redescent.data.markers import refuse_markers
 from redescent.data.samples import track_rows
 from redescent.data.shards import READ_ROWS, gather
 from redescent.data.sources import Data
@@ -74,18 +73,8 @@ def _refuse_markers(data: Data, classes: Sequence[Population], sample: Sample) -
     columns = dict(zip(data.features, zip(sample.features.T, extremes, strict=True), strict=True))
     if selection.target:
         columns = {selection.target: (sample.answer, _extremes(classes, "target")), **columns}
-    found: dict[str, Any] = {}
-    for name, (values, ends) in columns.items():
-        markers = markers_in(np.r_[values, np.setdiff1d(ends, values)])
-        if markers and not selection.has_no_markers(name):
-            found[name] = [int(m) if m.is_integer() and abs(m) < 1e15 else m for m in markers]
-    if found:
-        name, (marker, *_) = next(iter(found.items()))
-        raise InputError(
-            f"datasets.{data.name}.missing: {marker} stands apart from all other values of "
-            f"{name!r}, so it seems to mean that there is none. Add {found} to `missing`. If it is "
-            f"a true value, add {{{name!r}: []}}."
-        )
+    seen = {name: np.r_[own, np.setdiff1d(ends, own)] for name, (own, ends) in columns.items()}
+    refuse_markers(seen, selection, f"datasets.{data.name}")
 
 
 def _refuse_leaks(data: Data, sample: Sample) -> None:

@@ -60,6 +60,11 @@ def n_rows(block: Block | h5py.File) -> int:
     return len(block.get("features", block.get("target", ())))
 
 
+def rows_in(path: Path) -> int:
+    with h5py.File(path, "r") as shard:
+        return n_rows(shard)
+
+
 def gather(table: h5py.Dataset, rows: Rows) -> NDArray[Any]:
     """`table[rows]` for rows in any order, reading one block of the table at a time."""
     order = np.argsort(rows)

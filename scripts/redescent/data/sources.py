@@ -35,10 +35,16 @@ class File(Strict):
 class Remote(Strict):
     """Files and indexes of a record on the portal, which never changes what it has published."""
 
-    record: int
+    record: int | str
     names: tuple[str, ...]
     exclude: tuple[str, ...]
     folder: Path | None
+
+    @property
+    def lasting_id(self) -> int | str:
+        """ATLAS's record 93940 is also called atlas-93940, which must rename no run."""
+        short = str(self.record).lower().removeprefix("atlas-")
+        return int(short) if short.isdigit() else short
 
 
 def _without_empty_lists(missing: list[Any]) -> list[Any]:
@@ -70,14 +76,14 @@ class Source(Strict):
     def id(self) -> str:
         """The identity of the data: content and selection, but no path, server or class name."""
         if self.remote:
-            return self.identify([self.remote.record, self.remote.names, self.remote.exclude])
+            return self.identify([self.remote.lasting_id, self.remote.names, self.remote.exclude])
         return self.identify([file.digest for file in self.files])
 
     @property
     def size(self) -> published.Size:
         """An estimate, made without opening a file."""
         if self.remote:
-            sizes = [published.size(self.remote.record, name) for name in self.remote.names]
+            sizes = [published.size(self.remote.lasting_id, name) for name in self.remote.names]
             return published.Size(*map(sum, zip(*sizes, strict=True)))
         n_bytes = sum(file.path.stat().st_size for file in self.files)
         return published.Size(n_bytes, n_bytes // BYTES_PER_ROW)

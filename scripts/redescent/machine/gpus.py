@@ -3,12 +3,12 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
 
-from filelock import FileLock, Timeout
+from redescent.store.locks import Lock
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 
@@ -24,12 +24,12 @@ def present() -> bool:
     return bool(visible()) and any(Path("/dev").glob("nvidia[0-9]*"))
 
 
-def _first_free(names: list[str], locks: Path) -> tuple[str, FileLock]:
+def _first_free(names: list[str], folder: Path) -> tuple[str, Lock]:
+    host = os.uname().nodename
+    locks = {name: Lock(folder / quote(f"gpu-{host}-{name}", safe="")) for name in names}
     while True:
-        for name in names:
-            lock = FileLock(locks / quote(f"gpu-{os.uname().nodename}-{name}", safe=""))
-            with suppress(Timeout):
-                lock.acquire(blocking=False)
+        for name, lock in locks.items():
+            if lock.acquire(wait=False):
                 return name, lock
         time.sleep(1)
 

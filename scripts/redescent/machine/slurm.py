@@ -46,3 +46,9 @@ def seconds_left() -> int | None:
 def requeue() -> None:
     """To Snakemake the job is still the same one, so this uses up none of its retries."""
     _ask("scontrol", "requeue", os.environ["SLURM_JOB_ID"])
+
+
+def job_states(name: str) -> dict[str, str] | None:
+    """Of all jobs of this name that Slurm still remembers, or None if it does not answer."""
+    listed = _ask("squeue", "--noheader", "--states=all", "--format=%i %T", "--name", name)
+    return None if listed is None else dict(re.findall(r"^(\S+) (\S+)", listed, re.MULTILINE))

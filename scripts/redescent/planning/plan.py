@@ -89,6 +89,10 @@ class Plan:
             resources["slurm_account"] = lambda _: site.slurm_account
         if site.slurm_partition or site.slurm_gpu_partition:
             resources["slurm_partition"] = lambda w: site.partition(planned(w.job).device == "cuda")
+        if site.slurm_gres:
+            resources["gres"] = lambda w: planned(w.job).gres
+        if site.slurm_gpu_constraint:
+            resources["constraint"] = lambda w: planned(w.job).constraint
         return resources
 
     def write(self) -> None:

@@ -129,7 +129,7 @@ def _training(
     without_data = (peek.marker,) if downloading else check.awaited
     job_of: dict[str, TrainSpec] = {}
     for job in placed_jobs(grids, config.device, venue):
-        runs, gpu = job.runs, job.processor == "cuda"
+        site, runs, gpu = config.site, job.runs, job.processor == "cuda"
         spec = TrainSpec(
             title=job.grid.title(runs),
             settings=runs[0].settings,
@@ -137,7 +137,9 @@ def _training(
             data=runs[0].data,
             after=check.awaited if job.grid.data else without_data,
             saving=config.saving,
-            time_limit=_time_limit(config.site, gpu) if venue.on_slurm else None,
+            time_limit=_time_limit(site, gpu) if venue.on_slurm else None,
+            gres=site.slurm_gres if gpu and venue.on_slurm else None,
+            constraint=site.slurm_gpu_constraint if gpu and venue.on_slurm else None,
             resources=cost.resources(job.work, len(runs), job.processor),
         )
         job_of |= {run.id: spec for run in runs}
@@ -183,9 +185,10 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False, in_conda: bool =
     unfinished = {name: grid for name, grid in chosen.items() if grid.pending}
     # No study starts before all data have passed, so that a mistake shows in the first minute.
     unread = unread_sources(unfinished.values())
-    shards = {source.id: ShardSpec(source=source, access=config.access) for source in unread}
     check = CheckSpec(demands=tuple(_demands(config, unfinished)))
-    peek = PeekSpec(sources=tuple(unread), access=config.access)
+    remote = tuple(demand for demand in check.demands if demand.data.sources[0].remote)
+    shards = {s.id: ShardSpec(source=s, access=config.access, demands=remote) for s in unread}
+    peek = PeekSpec(sources=tuple(unread), access=config.access, demands=remote)
     report = _report(config, chosen, chosen_tables)
     return Plan(
         grids=chosen,

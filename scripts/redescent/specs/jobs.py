@@ -22,12 +22,15 @@ class PeekSpec(Spec):
     kind = "peek"
     sources: tuple[Source, ...] = ()
     access: Access = Access()
+    demands: tuple[Demand, ...] = ()
 
 
 class ShardSpec(Spec):
     kind = "shard"
     source: Source
     access: Access
+    # Only for a download, which should not go on for a day beside a class that is too small.
+    demands: tuple[Demand, ...] = ()
 
     @property
     def marker(self) -> Path:
@@ -71,6 +74,14 @@ class TrainSpec(Spec):
     resources: Resources
     # In minutes, for a job that is sent to Slurm.
     time_limit: int | None
+    # How such a job asks for its GPU. Slurm's job reads these here, as it makes no plan.
+    gres: str | None = None
+    constraint: str | None = None
+
+    @property
+    def gpus(self) -> int:
+        """Snakemake's resource `gpu`, which the Slurm plugin would send as --gpus."""
+        return 0 if self.gres else self.resources.gpu
 
     @property
     def device(self) -> Processor:

@@ -19,6 +19,8 @@ RESERVED_SUITES = (STORE.name, REFERENCE.name, REDRAWN.name)
 PARTIAL = ".partial"
 
 SHARD_FORMAT = 1
+# HDF5's own locks fail on some clusters, and no file is changed once it can be read.
+WITHOUT_HDF5_LOCKS = {"HDF5_USE_FILE_LOCKING": "FALSE"}
 
 
 def shard(source_id: str) -> Path:

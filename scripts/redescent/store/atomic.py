@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from redescent import store
+from redescent.store.locks import Lock
 
 
 @contextmanager
@@ -38,7 +37,7 @@ def clear_scratch(path: Path) -> None:
 @contextmanager
 def exclusive(path: Path) -> Iterator[None]:
     """Wait until no other process is making `path`, and keep others out meanwhile."""
-    with FileLock(path.with_name(f".{path.stem}.lock")):
+    with Lock(path.with_name(f".{path.stem}.lock")):
         clear_scratch(path)
         yield
 

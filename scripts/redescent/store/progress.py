@@ -4,11 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Protocol
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from redescent import store
 from redescent.store import atomic
+from redescent.store.locks import Lock
 
 State = Literal["done", "running", "failed", "waiting"]
 
@@ -32,17 +32,13 @@ class Observable(Protocol):
     def finished(self) -> bool: ...
 
 
-def run_lock(run_id: str) -> FileLock:
+def run_lock(run_id: str) -> Lock:
     """The lock that a job holds while it trains this run. It is freed even if the job is killed."""
-    return FileLock(store.record(run_id).with_name("lock"))
+    return Lock(store.record(run_id).with_name("lock"))
 
 
 def is_being_trained(run_id: str) -> bool:
-    try:
-        with run_lock(run_id).acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
+    return run_lock(run_id).is_held
 
 
 def observe(run: Observable) -> tuple[State, Progress | None]:

@@ -36,9 +36,11 @@ def time_to_stop(job: TrainSpec) -> float:
 
 @contextmanager
 def deferring_signals() -> Iterator[list[int]]:
-    """Collects SIGTERM and SIGINT in a list, so that the run can stop between two steps."""
+    """Collects the signals to stop in a list, so that the run can stop between two steps."""
     received: list[int] = []
-    stopping = (signal.SIGTERM, signal.SIGINT)
+    stopping = [signal.SIGTERM, signal.SIGINT]
+    # Under nohup a closed terminal is no reason to stop.
+    stopping += [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
     before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in stopping}
     try:
         yield received

@@ -86,7 +86,7 @@ class Portal:
 
     def content(self, path):
         if path.startswith("/api/records/"):
-            number = int(path.rpartition("/")[2])
+            number = int(path.rpartition("/")[2].removeprefix("atlas-"))
             if number not in self.records:
                 return None
             answer = json.dumps({"id": str(number), "metadata": self.records[number]})

@@ -39,9 +39,12 @@ SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
 ReturnToService=2
 GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=64000 Gres=gpu:fake:2
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=64000 Gres=gpu:fake:2 Features=a100
 PartitionName=cores Nodes={host} Default=YES
 PartitionName=cards Nodes={host} MaxTime=70
+PartitionName=urgent Nodes={host} PriorityTier=9
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 """
 
 
@@ -59,17 +62,17 @@ class Slurm:
         (folder / "munge.key").write_bytes(os.urandom(128))
         (folder / "munge.key").chmod(0o600)
         (folder / "bin").mkdir()
-        # Snakemake's job step strips SLURM_CONF, so each command sets it for itself.
-        setting = (
-            f"export SLURM_CONF={folder}/slurm.conf LD_LIBRARY_PATH={shlex.quote(str(plugins))}"
-        )
+        # Only the environment tells where this Slurm's config is, as at some sites.
+        self.environment = {**os.environ, "SLURM_CONF": f"{folder}/slurm.conf"}
+        project.environment["SLURM_CONF"] = self.environment["SLURM_CONF"]
+        setting = f"export LD_LIBRARY_PATH={shlex.quote(str(plugins))}"
         for program in (*PREFIX.glob("bin/s*"), *PREFIX.glob("sbin/*")):
             self.script(
                 program.name,
                 f'{setting}\nexec {shlex.quote(str(program))} "$@"',
             )
         # The plugin asks the accounting database, which this Slurm does not have, for accounts.
-        self.script("sacctmgr", "echo physics")
+        self.script("sacctmgr", "echo physics; echo atlas:usatlas")
         project.environment["PATH"] = f"{folder}/bin:{os.environ['PATH']}"
         project.options = ["--profile", ROOT / "envs" / "slurm", "--latency-wait", "5"]
         project.options += ["--slurm-init-seconds-before-status-checks", "2"]
@@ -80,7 +83,8 @@ class Slurm:
 
     def _daemon(self, name, *arguments):
         command = [self.folder / "bin" / name, *arguments]
-        self.daemons.append(subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL))
+        options = {"cwd": self.folder, "env": self.environment, "stderr": subprocess.DEVNULL}
+        self.daemons.append(subprocess.Popen(command, **options))
 
     def start(self):
         files = ("socket=munge.socket", "key-file=munge.key", "pid-file=pid", "seed-file=seed")
@@ -106,7 +110,8 @@ class Slurm:
             time.sleep(0.1)
 
     def __call__(self, command, *arguments):
-        return subprocess.check_output([self.folder / "bin" / command, *arguments], text=True)
+        command = [self.folder / "bin" / command, *arguments]
+        return subprocess.check_output(command, text=True, env=self.environment)
 
     def jobs(self):
         """What Slurm knows of each job, in the order of submission."""

@@ -10,7 +10,7 @@ from redescent.data.formats.hdf5 import HDF5
 from redescent.data.formats.parquet import PARQUET
 from redescent.data.formats.root import ROOT
 from redescent.data.formats.text import TEXT
-from redescent.data.portal.xrootd import limit_waiting
+from redescent.data.portal.xrootd import prepare_client
 from redescent.data.sources import Location
 from redescent.errors import InputError, UnreadableError
 
@@ -36,7 +36,7 @@ def read_blocks(path: Location, request: ReadRequest) -> Iterator[Columns]:
 
 def list_tables(path: Location, setting: str) -> list[TableInfo]:
     if isinstance(path, str):
-        limit_waiting()
+        prepare_client()
     with reading(path, setting):
         return list(format_of(path, setting).list_tables(path, setting))
 

@@ -37,8 +37,17 @@ class _Index(BaseModel):
     files: list[_Listed]
 
 
+class _State(BaseModel):
+    """Where the portal notes that a file has gone to tape or come back. `files` is not updated."""
+
+    key: str = ""
+    uri: str = ""
+    availability: object = None
+
+
 class _Metadata(BaseModel):
     files: list[_Listed] | None = None
+    states: list[_State] | None = Field(None, alias="_files")
     indices: list[_Index] | None = Field(None, alias="_file_indices")
 
 
@@ -85,11 +94,11 @@ class Entry:
         return access.transport if re.search(r"\.root(\.\d+)?$", self.name) else "https"
 
 
-def saved_path(record: int) -> Path:
+def saved_path(record: int | str) -> Path:
     return store.DOWNLOADS / f"record-{record}.json"
 
 
-def saved_listing(record: int) -> Listing | None:
+def saved_listing(record: int | str) -> Listing | None:
     if not (path := saved_path(record)).exists():
         return None
     try:
@@ -113,7 +122,11 @@ def named_entries(source: Source, listing: Listing) -> list[Entry]:
     """The files that this source names, in an order that does not depend on the portal's."""
     assert source.remote
     indices = {index.key: index.files for index in listing.metadata.indices or ()}
-    direct = listing.metadata.files or []
+    states = {(s.uri or s.key).rpartition("/")[2]: s for s in listing.metadata.states or ()}
+    direct = [
+        file.model_copy(update={"availability": states.get(file.name, file).availability})
+        for file in listing.metadata.files or ()
+    ]
     every = [*direct, *(file for files in indices.values() for file in files)]
     chosen: dict[str, Entry] = {}
     for name in source.remote.names:

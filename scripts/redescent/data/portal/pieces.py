@@ -7,8 +7,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from filelock import FileLock
-
 from redescent import store
 from redescent.data.portal import folder, https, xrootd
 from redescent.data.portal.access import Access
@@ -19,12 +17,13 @@ from redescent.data.readers import read_file
 from redescent.data.shards import Block, Notes, stored_blocks, write_blocks
 from redescent.data.sources import Location, Source
 from redescent.errors import InputError, UnreadableError
+from redescent.store.locks import Lock
 
 DOWNLOAD_LOCK = store.DOWNLOADS / "download.lock"
 
 
-def lock(source: Source) -> FileLock:
-    return FileLock(pieces_folder(source).with_suffix(".lock"))
+def lock(source: Source) -> Lock:
+    return Lock(pieces_folder(source).with_suffix(".lock"))
 
 
 def _advice_to_exclude(source: Source, entry: Entry) -> str:
@@ -59,7 +58,8 @@ def _write_piece(source: Source, entry: Entry, path: Location) -> None:
 
 def extract(source: Source, entry: Entry, access: Access, xrootd_tries: int) -> None:
     assert source.remote
-    route = entry.route(source.remote, access)
+    if (route := entry.route(source.remote, access)) == "xrootd":
+        xrootd.prepare_client()
 
     def read_columns() -> None:
         xrootd.verify(entry)
@@ -73,7 +73,7 @@ def extract(source: Source, entry: Entry, access: Access, xrootd_tries: int) -> 
                 retry(read_columns, xrootd_tries, access)
             case "https":
                 # One file at a time over all jobs, which spares both the disk and the portal.
-                with FileLock(DOWNLOAD_LOCK):
+                with Lock(DOWNLOAD_LOCK):
                     require_disk(still_to_fetch(entry), repr(entry.name))
                     _write_piece(source, entry, https.download(entry, access))
                     _discard(entry)
@@ -109,5 +109,5 @@ def extracted(source: Source, access: Access, notes: Notes) -> Iterator[Iterator
         # A kill, an exclusion or a change of transport may have left a download behind.
         for entry in named_entries(source, listing):
             if still_to_fetch(entry) < entry.size:
-                with FileLock(DOWNLOAD_LOCK):
+                with Lock(DOWNLOAD_LOCK):
                     _discard(entry)

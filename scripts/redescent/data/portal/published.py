@@ -12,7 +12,7 @@ UNKNOWN = Size(0, 10**6)
 # A guess: some files of Wh1Lbb may exceed 10 GB.
 LARGEST_FILE = 15 * 10**9
 
-_FILES = {
+_FILES: dict[tuple[int | str, str], Size] = {
     (328, "atlas-higgs-challenge-2014-v2.csv.gz"): Size(65_630_848, 818_238),
     (93940, "mc-flavtag-ttbar-small.h5"): Size(3_055_139_850, 5_619_475),
     (93940, "mc-flavtag-ttbar-medium.h5"): Size(13_935_881_976, 25_637_537),
@@ -25,7 +25,7 @@ _WH1LBB_EVENTS = {"Signal": 463_056, "ttbar": 6_093_298, "st": 242_614}
 _WH1LBB_CLASSES = 15
 
 
-def size(record: int, name: str) -> Size:
+def size(record: int | str, name: str) -> Size:
     """The size of a file or an index. Most classes of Wh1Lbb get equal shares of their total."""
     if record != _WH1LBB_RECORD:
         return _FILES.get((record, name), UNKNOWN)

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import requests
 import tenacity
 import urllib3
-from filelock import FileLock
 
 from redescent import store
 from redescent.data.portal.access import Access
 from redescent.errors import InputError, UnreadableError
 from redescent.store import atomic
+from redescent.store.locks import Lock
 
 # To connect, and between two bytes.
 TIMEOUT_SECONDS = (10, 120)
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 def _next_turn(earliest_after: float, wait: bool) -> None:
     """All jobs share a file with the time before which none may ask the portal."""
     path = store.DOWNLOADS / "next-request"
-    with FileLock(path.with_suffix(".lock")):
+    with Lock(path.with_suffix(".lock")):
         due = float(path.read_text() or 0) - time.time() if path.exists() else 0
         due = min(due, MAX_WAIT_SECONDS)
         if wait and due > 0:

@@ -1,5 +1,6 @@
 """Asks an XRootD server about a file, before uproot reads its columns there."""
 
+import importlib.util
 import os
 
 from redescent.data.portal.listing import Entry, parse_adler32
@@ -10,9 +11,14 @@ REMEDY = "Set `transport: https` to fetch whole files from the portal instead."
 _ANSWERED_WITH_AN_ERROR = 400
 
 
-def limit_waiting() -> None:
+def prepare_client() -> None:
     """Left to itself the client tries a closed port for many minutes, and then refuses to try it
     for half an hour. Call this before its import."""
+    if not all(map(importlib.util.find_spec, ("XRootD", "fsspec_xrootd"))):
+        raise InputError(
+            "transport: reading over XRootD needs its client, which is not installed. Type `pip "
+            f"install xrootd fsspec-xrootd`. {REMEDY}"
+        )
     options = {"CONNECTIONWINDOW": 15, "CONNECTIONRETRY": 1, "STREAMERRORWINDOW": 0}
     for name, value in {**options, "REQUESTTIMEOUT": 300}.items():
         os.environ.setdefault(f"XRD_{name}", str(value))
@@ -20,7 +26,6 @@ def limit_waiting() -> None:
 
 def verify(entry: Entry) -> None:
     """Columns cannot be checked against a file's checksum, so the server's own must match."""
-    limit_waiting()
     from XRootD import client
     from XRootD.client.flags import QueryCode
 
