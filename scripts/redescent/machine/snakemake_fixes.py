@@ -16,7 +16,7 @@ from redescent.store import atomic
 from redescent.store.identity import digest
 
 # A job that Slurm puts back in its queue may be out of it for a moment.
-POLLS_TO_GIVE_UP = 2
+POLLS_TO_GIVE_UP, SECONDS_TO_NEXT_POLL = 2, 10
 
 
 def stop_on_hangup() -> None:
@@ -59,6 +59,8 @@ def notice_lost_jobs() -> None:
             number = str(info.external_jobid)
             state = "unknown" if states is None else states.get(number)
             polls[number] = polls[number] + 1 if state in (None, "PREEMPTED") else 0
+            if polls[number]:
+                self.next_seconds_between_status_checks = SECONDS_TO_NEXT_POLL
             if polls[number] < POLLS_TO_GIVE_UP:
                 yield info
             elif all(Path(path).exists() for path in info.job.output):

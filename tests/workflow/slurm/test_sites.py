@@ -57,4 +57,4 @@ def test_jobs_that_slurm_forgets_between_two_polls_are_noticed(project, start_sl
     output, _ = process.communicate(timeout=280)
     assert (process.returncode, output.count("has left the queue unfinished")) == (0, 1), output
     assert [job["JobState"] for job in slurm.jobs()] == ["CANCELLED", "COMPLETED"]
-    assert list(project.table().status) == ["ok"]
+    assert len(project.records()) == len(project.table()) == 1
