@@ -1,18 +1,63 @@
-"""Sets JAX up for a job: its precision, its device, its threads and its store of compilations."""
+"""Sets JAX up for a job: its precision, its device, its threads and how it compiles."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar, cast
 
 import jax
+from jax import Array
+from jax.experimental.xla_metadata import set_xla_metadata
 
 from redescent import store
 from redescent.errors import InputError
 from redescent.machine import Processor
 
-# Where a CPU has AVX-512, XLA leaves it unused unless asked.
-COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+CPU_OPTIONS = {
+    # Where a CPU has AVX-512, XLA leaves it unused unless asked.
+    "xla_cpu_prefer_vector_width": 512,
+    # Without this, a loop copies the weights in each step before it updates them.
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+    # This saves a fifth of the time to compile, and the code is no slower.
+    "xla_backend_optimization_level": 1,
+}
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def compiled(
+    *static_argnums: int,
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """`jax.jit` with the options for the device, which is not known before the first call."""
+
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        @cache
+        def jitted() -> Callable[..., Result]:
+            options = CPU_OPTIONS if on_cpu() else None
+            return jax.jit(function, static_argnums=static_argnums, compiler_options=options)
+
+        return wraps(function)(lambda *args, **kwargs: jitted()(*args, **kwargs))
+
+    return decorate
+
+
+def in_one_kernel(function: Callable[[], Array]) -> Array:
+    """`function()`, which on a CPU becomes one piece of machine code with all of its loops.
+
+    XLA otherwise calls each operation in each turn of a loop apart, and that takes longer than a
+    small operation does. The kernel must hold no matrix product, as those are calls to a library.
+    """
+    if not on_cpu():
+        return function()
+    marked = set_xla_metadata(jax.jit(function)(), xla_cpu_small_call="true", inlineable="false")
+    return cast(Array, marked)
 
 
 def _set(name: str, value: object) -> None:

@@ -11,6 +11,7 @@ import pytest
 from jax.flatten_util import ravel_pytree
 from scipy.stats import chisquare
 
+from redescent.tasks.nqs import runtime
 from redescent.tasks.nqs.systems.z2 import Lattice, basis_of, ground_state, link_basis
 from redescent.tasks.nqs.vmc import cached_sampling, fast_engine, scoring
 from redescent.tasks.nqs.vmc.netket_engine import NetKetEngine, hamiltonian
@@ -146,7 +147,7 @@ def test_a_wide_network_takes_the_same_steps_with_the_cache_as_without(monkeypat
     parameters = rough_state(basis, settings.width, roughness=30)
 
     def trained():
-        fast_engine._advance.clear_cache()
+        jax.clear_caches()
         engine = fast_engine.FastEngine(settings, 0, parameters, np.arange(settings.chains))
         engine.advance(0, 3)
         return ravel_pytree(engine.parameters)[0]
@@ -156,6 +157,59 @@ def test_a_wide_network_takes_the_same_steps_with_the_cache_as_without(monkeypat
         plain = trained()
     assert fast_engine.uses_cache(basis, parameters, settings.samples)
     np.testing.assert_allclose(trained(), plain, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("network", "lattice", "n_chains"), [("dense", 3, 16), ("invariant", 5, 3)]
+)
+def test_one_kernel_changes_no_move_of_the_chains(network, lattice, n_chains):
+    basis = basis_of(network, lattice)
+    parameters, key = rough_state(basis, 7), split_mix(0, 0)
+    chains = jnp.array(basis.random_states(np.random.default_rng(0), n_chains))
+    plain = sweep(partial(log_psi_of, basis, parameters), basis.link_moves, chains, key, 20)
+    in_kernel = runtime.compiled(0, 4)(fast_engine.sweep_in_one_kernel)
+    np.testing.assert_array_equal(in_kernel(basis, parameters, chains, key, 20), plain)
+    assert len(np.unique(plain)) > n_chains
+
+
+@pytest.mark.parametrize(("network", "width"), [("invariant", 8), ("dense", 12)])
+def test_leaving_out_the_rows_that_were_not_drawn_changes_no_sr_step(network, width, monkeypatch):
+    basis = basis_of(network, 3)
+    parameters = rough_state(basis, width)
+    amplitude = fast_engine.amplitudes(basis, parameters, 256)
+
+    def direction(samples):
+        found = fast_engine.estimate(basis, parameters, amplitude, samples, 0.8, 1e-3)[1]
+        return ravel_pytree(found)[0]
+
+    rng = np.random.default_rng(0)
+    states = basis.state(rng.choice(basis.dimension, 256, replace=False))
+    # These lie on both sides of each size that a step can take.
+    draws = [rng.permutation(np.resize(states[:n], 256)) for n in (1, 32, 33, 128, 129, 256)]
+    trimmed = list(map(jax.jit(direction), draws))
+    monkeypatch.setattr(fast_engine, "MIN_TRIMMED_SIZE", np.inf)
+    whole = list(map(jax.jit(partial(direction)), draws))
+    np.testing.assert_allclose(trimmed, whole, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("network", ["invariant", "dense"])
+def test_the_code_for_a_gpu_takes_the_same_steps(network, monkeypatch):
+    settings = Vmc(network=network, width=8, samples=256)
+    basis = basis_of(network, 3)
+
+    def trained():
+        jax.clear_caches()
+        chains = basis.random_states(np.random.default_rng(0), settings.chains)
+        engine = fast_engine.FastEngine(settings, 0, rough_state(basis, 8), chains)
+        engine.advance(0, 3)
+        return ravel_pytree(engine.parameters)[0]
+
+    on_cpu = trained()
+    with monkeypatch.context() as patch:
+        patch.setattr(jax, "default_backend", lambda: "gpu")
+        as_on_gpu = trained()
+    jax.clear_caches()
+    np.testing.assert_allclose(as_on_gpu, on_cpu, rtol=0, atol=1e-9)
 
 
 def test_blocks_that_do_not_divide_the_configurations_change_no_amplitude():

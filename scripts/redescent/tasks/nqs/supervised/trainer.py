@@ -3,7 +3,6 @@
 The network, the optimiser and the batch size stay the same under each `training`.
 """
 
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from redescent.tasks.nqs import snapshots
 from redescent.tasks.nqs.adam import adam
 from redescent.tasks.nqs.arrays import count_parameters, transposed_copy
 from redescent.tasks.nqs.fitting import score_state, training_set, unseen
-from redescent.tasks.nqs.runtime import COMPILER_OPTIONS, start_jax
+from redescent.tasks.nqs.runtime import compiled, start_jax
 from redescent.tasks.nqs.supervised.task import Supervised
 from redescent.tasks.nqs.systems import ising
 from redescent.tasks.trainer import DEAD_SPREAD, Arrays, Summary, final_row
@@ -102,7 +101,7 @@ def energy_loss(parameters: Parameters, chain: Chain, uniform: Array) -> Array:
     return 2 * jnp.mean((local - local.mean()) * log_psi(parameters, chain.spins[batch]))
 
 
-@partial(jax.jit, static_argnums=0, compiler_options=COMPILER_OPTIONS)
+@compiled(0)
 def _advance(
     by_energy: bool, state: State, chain: Chain, draws: Array, rates: Array, start: int, stop: int
 ) -> State:
@@ -118,7 +117,7 @@ def _advance(
     return advanced
 
 
-_table = jax.jit(log_psi, compiler_options=COMPILER_OPTIONS)
+_table = compiled()(log_psi)
 
 
 class SupervisedTrainer:

@@ -38,7 +38,7 @@ def _sweep(
 ) -> tuple[Array, Array]:
     """The samples and `known`. Each chain skips the proposals that the cache shows it rejects."""
     moves, chains = jnp.array(basis.link_moves), jnp.arange(len(start))
-    draws = random_draws(key, n_sweeps, len(moves), len(start)).reshape(-1, len(start))
+    draws = random_draws(key, jnp.arange(n_sweeps * len(moves)), len(moves), len(start))
 
     def propose(walk: Walk) -> Walk:
         known, states, values, positions, flips = walk

@@ -1,5 +1,6 @@
 """Variational Monte Carlo as one compiled loop. It takes the same steps as NetKet."""
 
+import math
 from functools import cache, partial
 from typing import NamedTuple, cast
 
@@ -10,8 +11,8 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from redescent.tasks.nqs.adam import adam
-from redescent.tasks.nqs.arrays import count_parameters, transposed_copy
-from redescent.tasks.nqs.runtime import COMPILER_OPTIONS
+from redescent.tasks.nqs.arrays import count_parameters, spelled_out_product, transposed_copy
+from redescent.tasks.nqs.runtime import compiled, in_one_kernel, on_cpu
 from redescent.tasks.nqs.systems.z2 import Basis, States, basis_of
 from redescent.tasks.nqs.vmc import cached_sampling
 from redescent.tasks.nqs.vmc.network import (
@@ -26,6 +27,7 @@ from redescent.tasks.nqs.vmc.sampling import (
     LogAmplitude,
     amplitude_ratios,
     local_energy,
+    look_up,
     split_mix,
     sweep,
     sweep_by_table,
@@ -38,6 +40,10 @@ Derivatives = list[tuple[Array, Array]]
 
 # A smaller network is faster to evaluate again than to look up.
 MIN_CACHED_PARAMETERS = 10_000
+# A CPU samples faster in one kernel up to this many parameters, and parameters times chains.
+MAX_KERNEL_PARAMETERS, MAX_KERNEL_PRODUCTS = 700, 12_000
+# On a CPU, SR is compiled for these fractions of the rows if its matrix has at least this size.
+ROW_FRACTIONS, MIN_TRIMMED_SIZE = (1 / 8, 1 / 2, 1), 128
 
 
 def _weighted_gradient(derivatives: Derivatives, coefficients: Array) -> Parameters:
@@ -88,6 +94,36 @@ def _sr_in_sample_space(
     return _weighted_gradient(derivatives, coefficients - weights * coefficients.sum())
 
 
+def _reconfigure(
+    derivatives: Derivatives, weights: Array, force: Array, shift: Array | float
+) -> Parameters:
+    """The SR direction, from the smaller of the two matrices."""
+    n_parameters = sum((a.shape[1] + 1) * grad_output.shape[1] for a, grad_output in derivatives)
+    in_space = _sr_in_parameter_space if n_parameters < len(weights) else _sr_in_sample_space
+    return in_space(derivatives, weights, force, shift)
+
+
+def _reconfigure_on_drawn_rows(
+    derivatives: Derivatives, weights: Array, force: Array, shift: Array | float
+) -> Parameters:
+    """The same direction without the rows of weight 0, which are most of them if ψ is narrow.
+
+    Shapes are fixed at compilation, so a step takes the least of a few sizes that holds its rows.
+    """
+    sizes = [math.ceil(fraction * len(weights)) for fraction in ROW_FRACTIONS]
+
+    def on_rows(size: int) -> Parameters:
+        kept = derivatives, weights, force
+        if size < len(weights):
+            rows = jax.lax.top_k(weights, size)[1]
+            kept = jax.tree.map(lambda array: look_up(jnp.asarray(array), rows), kept)
+        return _reconfigure(*kept, shift)
+
+    choice = (jnp.count_nonzero(weights) > np.array(sizes)).sum()
+    direction: Parameters = jax.lax.switch(choice, [partial(on_rows, size) for size in sizes])
+    return direction
+
+
 @cache
 def _all_spins(basis: Basis) -> Array:
     """Always the same array, so that XLA runs the network on it once for all of its uses."""
@@ -116,19 +152,39 @@ def draw_samples(
 def uses_cache(basis: Basis, parameters: Parameters, n_samples: int) -> bool:
     """Whether to cache amplitudes. A GPU would have to wait for the host after each proposal."""
     fits = n_samples < basis.dimension <= 2**MAX_SUMMED_BITS
-    return (
-        fits
-        and count_parameters(parameters) >= MIN_CACHED_PARAMETERS
-        and jax.default_backend() == "cpu"
-    )
+    return fits and count_parameters(parameters) >= MIN_CACHED_PARAMETERS and on_cpu()
 
 
-def _weighted_rows(basis: Basis, samples: Array) -> tuple[Array, Array]:
-    """The samples with equal weights; or all configurations with their frequencies, if fewer."""
-    if basis.dimension > len(samples):
-        return samples, jnp.full(len(samples), 1 / len(samples))
-    counts = jnp.bincount(samples & basis.dimension - 1, length=basis.dimension)
-    return jnp.array(basis.all_states()), counts / len(samples)
+def uses_one_kernel(basis: Basis, parameters: Parameters, n_samples: int, n_chains: int) -> bool:
+    """Whether the chains have no table, and the network is too small for a library's products."""
+    limit = min(MAX_KERNEL_PARAMETERS, MAX_KERNEL_PRODUCTS / n_chains)
+    return n_samples < basis.dimension and count_parameters(parameters) <= limit and on_cpu()
+
+
+def sweep_in_one_kernel(
+    basis: Basis, parameters: Parameters, chains: Array, key: Array, n_sweeps: int
+) -> Array:
+    def log_amplitude(states: Array) -> Array:
+        return log_psi(parameters, spins(basis, states), spelled_out_product)
+
+    return in_one_kernel(lambda: sweep(log_amplitude, basis.link_moves, chains, key, n_sweeps))
+
+
+def _weighted_rows(basis: Basis, samples: Array, merge: bool) -> tuple[Array, Array]:
+    """The samples with equal weights; or all configurations with their frequencies, if fewer.
+
+    With `merge`, equal samples share a row, and the rows left over have the weight 0.
+    """
+    n_samples = len(samples)
+    if basis.dimension <= n_samples:
+        counts = jnp.bincount(samples & basis.dimension - 1, length=basis.dimension)
+        return jnp.array(basis.all_states()), counts / n_samples
+    if not merge:
+        return samples, jnp.full(n_samples, 1 / n_samples)
+    rows = jnp.sort(samples)
+    # Each sample counts for the first row that equals it.
+    counts = jnp.bincount(jnp.searchsorted(rows, rows), length=n_samples)
+    return rows, counts / n_samples
 
 
 def estimate(
@@ -140,19 +196,20 @@ def estimate(
     shift: Array | float | None,
 ) -> tuple[Array, Parameters]:
     """The energy and its gradient on `samples` (samples,). With a `shift`, the SR direction."""
-    rows, weights = _weighted_rows(basis, samples)
+    matrix_size = min(count_parameters(parameters), len(samples), basis.dimension)
+    # A GPU would have to wait for the host to choose a size in each step.
+    trims = shift is not None and matrix_size >= MIN_TRIMMED_SIZE and on_cpu()
+    rows, weights = _weighted_rows(basis, samples, merge=trims)
     link_ratios = amplitude_ratios(log_amplitude, basis.link_moves, rows)
     # The local energy of a configuration that was not drawn may have overflowed.
     energies = jnp.where(weights > 0, local_energy(basis, coupling, rows, link_ratios), 0)
     energy = weights @ energies
     force = 2 * (energies - energy)
-    inputs = spins(basis, rows) if rows is samples else _all_spins(basis)
+    inputs = spins(basis, rows) if basis.dimension > len(samples) else _all_spins(basis)
     derivatives = layer_derivatives(parameters, inputs)
     if shift is None:
         return energy, _weighted_gradient(derivatives, weights * force)
-    reconfigure = (
-        _sr_in_parameter_space if count_parameters(parameters) < len(rows) else _sr_in_sample_space
-    )
+    reconfigure = _reconfigure_on_drawn_rows if trims else _reconfigure
     return energy, reconfigure(derivatives, weights, force, shift)
 
 
@@ -174,7 +231,7 @@ def descend(state: State, direction: Parameters, step: Array | int, rate: float)
 
 
 # The coupling, the rate and the seed are traced, so that runs can share a compilation.
-@partial(jax.jit, static_argnums=(0, 1), compiler_options=COMPILER_OPTIONS)
+@compiled(0, 1)
 def _advance(
     basis: Basis,
     n_samples: int,
@@ -190,11 +247,13 @@ def _advance(
         parameters, _, chains = state
         log_amplitude = amplitudes(basis, parameters, n_samples)
         key = split_mix(split_mix(seed, 0), step)
+        n_sweeps = n_samples // len(chains)
         if uses_cache(basis, parameters, n_samples):
-            n_sweeps = n_samples // len(chains)
             samples, log_amplitude = cached_sampling.sample(
                 basis, log_amplitude, chains, key, n_sweeps
             )
+        elif uses_one_kernel(basis, parameters, n_samples, len(chains)):
+            samples = sweep_in_one_kernel(basis, parameters, chains, key, n_sweeps)
         else:
             samples = draw_samples(basis, log_amplitude, chains, key, n_samples)
         _, direction = estimate(basis, parameters, log_amplitude, samples.ravel(), coupling, shift)

@@ -3,6 +3,7 @@
 The ground state is positive, so a real log-amplitude is enough.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from redescent.tasks.nqs.runtime import on_cpu
 from redescent.tasks.nqs.systems.z2 import Basis
 
 # A small last layer starts from a nearly uniform ψ, which is easy to sample.
@@ -45,11 +47,13 @@ def spins(basis: Basis, states: Array) -> Array:
     return 1.0 - 2.0 * (states[..., None] >> np.arange(basis.n_bits) & 1)
 
 
-def log_psi(parameters: Parameters, inputs: Array) -> Array:
+def log_psi(
+    parameters: Parameters, inputs: Array, product: Callable[[Array, Array], Array] = jnp.matmul
+) -> Array:
     """From `inputs` of the shape (..., bits) to (...)."""
     for weight, bias in parameters[:-1]:
-        inputs = jax.nn.gelu(inputs @ weight + bias)
-    return (inputs @ parameters[-1].weight + parameters[-1].bias)[..., 0]
+        inputs = jax.nn.gelu(product(inputs, weight) + bias)
+    return (product(inputs, parameters[-1].weight) + parameters[-1].bias)[..., 0]
 
 
 def log_psi_of(basis: Basis, parameters: Parameters, states: Array) -> Array:
@@ -58,7 +62,7 @@ def log_psi_of(basis: Basis, parameters: Parameters, states: Array) -> Array:
     def of_block(block: Array) -> Array:
         return log_psi(parameters, spins(basis, block))
 
-    n_blocks = -(-states.size // (CPU_BLOCK if jax.default_backend() == "cpu" else GPU_BLOCK))
+    n_blocks = -(-states.size // (CPU_BLOCK if on_cpu() else GPU_BLOCK))
     if n_blocks == 1:
         return of_block(states.ravel()).reshape(states.shape)
     blocks = jnp.pad(states.ravel(), (0, -states.size % n_blocks)).reshape(n_blocks, -1)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from redescent.tasks.nqs.runtime import in_one_kernel
 from redescent.tasks.nqs.systems.z2 import Basis
 
 LogAmplitude = Callable[[Array], Array]
@@ -24,12 +25,12 @@ def split_mix(key: Array | int, index: Array | int) -> Array:
     return bits ^ bits >> 31
 
 
-def random_draws(key: Array, n_sweeps: int, n_moves: int, n_chains: int) -> Array:
-    """Uniform numbers below `n_moves`, as (sweeps, moves, chains), one for each proposal.
+def random_draws(key: Array, proposals: Array, n_moves: int, n_chains: int) -> Array:
+    """Uniform numbers below `n_moves` for the proposals with these numbers, as (..., chains).
 
     The integer part picks the move, and the fractional part decides whether it is accepted.
     """
-    indices = jnp.arange(n_sweeps * n_moves * n_chains).reshape(n_sweeps, n_moves, n_chains)
+    indices = proposals[..., None] * n_chains + jax.lax.iota(int, n_chains)
     return (split_mix(key, indices) >> 11).astype(int) * 2.0**-53 * n_moves
 
 
@@ -53,29 +54,32 @@ def sweep(
         chains, _ = jax.lax.scan(propose, chains, draws)
         return chains, chains[0]
 
-    draws = random_draws(key, n_sweeps, len(moves), len(states))
+    proposals = jnp.arange(n_sweeps * len(moves)).reshape(n_sweeps, -1)
+    draws = random_draws(key, proposals, len(moves), len(states))
     return jax.lax.scan(one_sweep, (states, log_amplitude(states)), draws)[1]
 
 
 def sweep_by_table(
     all_ratios: Array, moves: Sequence[int], states: Array, key: Array, n_sweeps: int
 ) -> Array:
-    """The same chains in a third of the time. `all_ratios` is (dimension, moves)."""
-    odds = (all_ratios**2).ravel()
+    """The same chains in far less time. `all_ratios` is (moves, dimension)."""
 
-    def propose(states: Array, draw: Array) -> tuple[Array, None]:
+    def propose(proposal: Array, states: Array) -> Array:
+        draw = random_draws(key, proposal, len(moves), len(states))
         pick = draw.astype(int)
-        accept = draw - pick < look_up(odds, (states & len(all_ratios) - 1) * len(moves) + pick)
-        return jnp.where(accept, states ^ look_up(jnp.array(moves), pick), states), None
+        ratio = look_up(all_ratios, (pick, states & all_ratios.shape[1] - 1))
+        moved = states ^ look_up(jnp.array(moves), pick)
+        return jnp.where(draw - pick < ratio**2, moved, states)
 
-    def one_sweep(states: Array, draws: Array) -> tuple[Array, Array]:
-        states, _ = jax.lax.scan(propose, states, draws)
+    def one_sweep(states: Array, first: Array) -> tuple[Array, Array]:
+        states = jax.lax.fori_loop(0, len(moves), lambda i, s: propose(first + i, s), states)
         return states, states
 
-    return jax.lax.scan(one_sweep, states, random_draws(key, n_sweeps, len(moves), len(states)))[1]
+    firsts = jnp.array(np.arange(n_sweeps) * len(moves))
+    return in_one_kernel(lambda: jax.lax.scan(one_sweep, states, firsts)[1])
 
 
-def look_up(table: Array, index: Array) -> Array:
+def look_up(table: Array, index: Array | tuple[Array, Array]) -> Array:
     """`table[index]`, without the checks of the index that would take longer than the reading."""
     return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
@@ -86,9 +90,9 @@ def tabulated(table: Array, states: Array) -> Array:
 
 
 def amplitude_ratios(log_amplitude: LogAmplitude, moves: Sequence[int], states: Array) -> Array:
-    """ψ after each move over ψ before it, along a new last axis."""
-    moved = log_amplitude(states[..., None] ^ np.array(moves))
-    return jnp.exp(moved - log_amplitude(states)[..., None])
+    """ψ after each move over ψ before it, as (moves, states). Long rows fill a CPU's vectors."""
+    moved = log_amplitude(states ^ np.array(moves)[:, None])
+    return jnp.exp(moved - log_amplitude(states))
 
 
 def magnetic_energy(basis: Basis, coupling: Array | float, states: Array) -> Array:
@@ -97,4 +101,6 @@ def magnetic_energy(basis: Basis, coupling: Array | float, states: Array) -> Arr
 
 
 def local_energy(basis: Basis, coupling: Array | float, states: Array, link_ratios: Array) -> Array:
-    return coupling**2 * (1 - link_ratios).sum(axis=-1) + magnetic_energy(basis, coupling, states)
+    # On a CPU, XLA takes far longer over a sum than over this product.
+    electric = np.ones(len(link_ratios)) @ (1 - link_ratios)
+    return coupling**2 * electric + magnetic_energy(basis, coupling, states)

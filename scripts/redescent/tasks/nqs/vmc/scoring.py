@@ -4,8 +4,6 @@ Where log ψ fits in a table, only that table's making depends on the network's 
 share the other compilations.
 """
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,7 +11,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from redescent.store.records import Metrics
-from redescent.tasks.nqs.runtime import COMPILER_OPTIONS
+from redescent.tasks.nqs.runtime import compiled
 from redescent.tasks.nqs.systems.exact import GroundState
 from redescent.tasks.nqs.systems.z2 import Basis
 from redescent.tasks.nqs.vmc.network import Parameters, log_psi_of
@@ -33,10 +31,10 @@ ANNEALING_SWEEPS = 256
 SWEEPS = 128
 
 
-_table = jax.jit(log_psi_of, static_argnums=0, compiler_options=COMPILER_OPTIONS)
+_table = compiled(0)(log_psi_of)
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(0)
 def _sum(
     basis: Basis, table: Array, coupling: float, states: Array, exact: Array
 ) -> dict[str, Array]:
@@ -86,12 +84,12 @@ def _observables(
     return {
         "energy": local_energy(basis, coupling, states, link_ratios),
         # The mean of 2r / (1 + r²) is that of the ratio r, but no rare sample can dominate it.
-        "gauss_violation": (1 - 2 / (star_ratios + 1 / star_ratios)).mean(axis=-1),
-        "acceptance": jnp.minimum(link_ratios**2, 1).mean(axis=-1),
+        "gauss_violation": (1 - 2 / (star_ratios + 1 / star_ratios)).mean(axis=0),
+        "acceptance": jnp.minimum(link_ratios**2, 1).mean(axis=0),
     }
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(0)
 def _sample(
     basis: Basis, source: Array | Parameters, coupling: float, chains: Array, seed: int
 ) -> tuple[dict[str, Array], Array]:
