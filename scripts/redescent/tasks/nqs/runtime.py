@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar, cast
+from typing import TypeVar, cast
 
 import jax
 from jax import Array
@@ -24,7 +24,6 @@ CPU_OPTIONS = {
     "xla_backend_optimization_level": 1,
 }
 
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
@@ -34,10 +33,10 @@ def on_cpu() -> bool:
 
 def compiled(
     *static_argnums: int,
-) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """`jax.jit` with the options for the device, which is not known before the first call."""
 
-    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
         @cache
         def jitted() -> Callable[..., Result]:
             options = CPU_OPTIONS if on_cpu() else None

@@ -102,5 +102,5 @@ def magnetic_energy(basis: Basis, coupling: Array | float, states: Array) -> Arr
 
 def local_energy(basis: Basis, coupling: Array | float, states: Array, link_ratios: Array) -> Array:
     # On a CPU, XLA takes far longer over a sum than over this product.
-    electric = np.ones(len(link_ratios)) @ (1 - link_ratios)
+    electric = jnp.ones(len(link_ratios)) @ (1 - link_ratios)
     return coupling**2 * electric + magnetic_energy(basis, coupling, states)
