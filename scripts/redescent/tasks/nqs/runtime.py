@@ -55,7 +55,7 @@ def in_one_kernel(function: Callable[[], Array]) -> Array:
     """
     if not on_cpu():
         return function()
-    marked = set_xla_metadata(jax.jit(function)(), xla_cpu_small_call="true", inlineable="false")
+    marked = set_xla_metadata(jax.jit(function)(), xla_cpu_small_call="true", inlineable="false")  # type: ignore[no-untyped-call]
     return cast(Array, marked)
 
 
