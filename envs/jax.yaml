@@ -5,6 +5,8 @@ dependencies:
   - pip
   - pip:
       - jax==0.10.2
+      # Later releases take half a second to import.
+      - ml_dtypes==0.5.4
       - NetKet==3.23.0
       - flax==0.12.8
       - optax==0.2.9
