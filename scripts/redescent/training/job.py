@@ -158,6 +158,10 @@ def _attempt(group: Sequence[Run], job: TrainSpec, deadline: float) -> None:
                     trainer = make_trainer(run, job.device)
                     history = checkpoint.resume(run.id, trainer, run.copies.split)
                     by_step[history.step, len(history.curves)][run.seed] = trainer, history
+                    # Until its turn comes it only waits, and must not seem killed if the job ends.
+                    waiting = Progress(log=log, step=history.step, steps=trainer.steps, paused=True)
+                    if len(by_step) > 1:
+                        waiting.write(run.id)
             for seeds in by_step.values():
                 with _noting_failure([runs[seed] for seed in seeds]):
                     seconds = job.saving.checkpoint_seconds
