@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import subprocess
@@ -27,6 +28,11 @@ ROOT = Path(__file__).parents[1]
 os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"), JAX_ENABLE_X64="1")
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """The tests start thousands of processes, which may be forbidden to keep their bytecode."""
+    compileall.compile_dir(ROOT / "scripts", quiet=1)
 
 
 @pytest.fixture(autouse=True)

@@ -124,7 +124,7 @@ def test_a_pt_that_overflowed_is_refused(shards, jet_file, table, field, monkeyp
     [
         ("valid", "?", True, "as if their padding were marked valid"),
         ("valid", "?", False, "no track that is marked `valid`"),
-        ("valid", "f4", np.nan, "float32, which is not a flag"),
+        ("valid", "f4", np.nan, "as if their padding were marked valid"),
         ("d0", "S4", b"none", "which is not one number"),
     ],
 )

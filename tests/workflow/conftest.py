@@ -19,6 +19,9 @@ import yaml
 ROOT = Path(__file__).parents[2]
 CLONE_NEWNET, SIOCSIFFLAGS, SIOCSIFADDR, IFF_UP = 0x40000000, 0x8914, 0x8916, 1
 
+# Finding a study of some length takes half a minute, so tests share what was found.
+LENGTHENED = {}
+
 # Loaded by every Python process of the workflow.
 OFFLINE = """
 import os, sys
@@ -97,12 +100,19 @@ class Project:
     def lengthen(self, seconds):
         """Make the study's one run take about this long on this machine, and give its outcome."""
         key = "steps" if self.study["task"] == "vmc" else "epochs"
+        asked, results = json.dumps([self.config, seconds]), self.folder / "results"
+        if asked in LENGTHENED:
+            self.study[key], self.study["evaluations"], kept = LENGTHENED[asked]
+            shutil.copytree(kept, results)
+            return self.outcome()
         self.study |= {key: 2000, "evaluations": 5}
         while (
             self.snakemake("tables") and (took := self.table().train_seconds.item()) < seconds / 2
         ):
             self.study[key] = round(self.study[key] * seconds / took)
-            shutil.rmtree(self.folder / "results/store/runs")
+            shutil.rmtree(results / "store/runs")
+        kept = shutil.copytree(results, self.folder.with_name("undisturbed"))
+        LENGTHENED[asked] = self.study[key], self.study["evaluations"], kept
         return self.outcome()
 
     def steps_taken(self):

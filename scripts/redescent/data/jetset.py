@@ -45,10 +45,10 @@ def _check_layout(file: h5py.File, path: Location, source: Source) -> None:
                     f"{suggest(field, present)}"
                 )
             kind = read_rows(file[name], 0, 1, [field]).dtype[field]
-            if kind.kind not in ("biu" if field == "valid" else "biuf"):
+            if kind.kind not in "biuf":
                 raise InputError(
                     f"{source.setting}.{key}: the field {field!r} of the {name} of '{path}' holds "
-                    f"{kind}, which is not {'a flag' if field == 'valid' else 'one number'}."
+                    f"{kind}, which is not one number."
                 )
 
 

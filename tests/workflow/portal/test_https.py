@@ -167,7 +167,7 @@ def test_a_folder_takes_the_place_of_all_downloads(project, portal, assert_whole
 
 def test_labels_keep_their_classes_over_several_files(project, portal):
     for name, labels in (("1.csv", "sb"), ("2.csv", "xbs")):
-        rows = "".join(f"{ord(label)},0,{label}\n" for label in labels * 100)
+        rows = "".join(f"{ord(label)},{i % 97},{label}\n" for i, label in enumerate(labels * 100))
         portal.path(name).write_text(f"a,b,y\n{rows}")
         portal.publish(5, name)
     del project.dataset["classes"]

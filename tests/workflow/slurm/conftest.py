@@ -16,6 +16,11 @@ import pytest
 ROOT = Path(__file__).parents[3]
 PREFIX = ROOT / ".slurm" / "usr"
 
+SHORT_POLLS = """
+if "--profile" in sys.orig_argv:
+    import asyncio
+    asyncio.sleep = lambda seconds, sleep=asyncio.sleep: sleep(min(seconds, 2))
+"""
 CONFIG = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -74,6 +79,9 @@ class Slurm:
         # The plugin asks the accounting database, which this Slurm does not have, for accounts.
         self.script("sacctmgr", "echo physics; echo atlas:usatlas")
         project.environment["PATH"] = f"{folder}/bin:{os.environ['PATH']}"
+        # The plugin waits ten seconds longer after each poll that finds no change.
+        with Path(project.environment["PYTHONPATH"], "sitecustomize.py").open("a") as hooks:
+            hooks.write(SHORT_POLLS)
         project.options = ["--profile", ROOT / "envs" / "slurm", "--latency-wait", "5"]
         project.options += ["--slurm-init-seconds-before-status-checks", "2"]
 
