@@ -132,6 +132,7 @@ def test_a_change_to_the_code_makes_tables_and_figures_again(project, tmp_path):
     assert NOTHING in project.snakemake()
 
 
+@pytest.mark.slow
 def test_results_of_other_settings_are_removed_and_nothing_else(project):
     def standing():
         files = Path("results/mine").rglob("*.*")
@@ -162,6 +163,7 @@ def test_results_of_other_settings_are_removed_and_nothing_else(project):
     assert len(project.records()) == 1
 
 
+@pytest.mark.slow
 def test_a_table_asked_for_by_name_goes_with_its_study(project):
     project.snakemake("tables")
     project.suite["twin"] = dict(project.study)

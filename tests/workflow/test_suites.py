@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from pypdf import PdfReader
 
 RESULTS = [
@@ -20,6 +21,7 @@ def words(suite, figure):
     return " ".join(PdfReader(path).pages[0].extract_text().split())
 
 
+@pytest.mark.slow
 def test_the_smoke_suite_ends_in_figures_that_say_what_they_show(project, bundled_config):
     project.config = {"suite": "smoke"}
     assert "The report is results/smoke/report.html" in project.snakemake()
@@ -45,6 +47,7 @@ def test_the_smoke_suite_ends_in_figures_that_say_what_they_show(project, bundle
     assert "after Moss et al." in page
 
 
+@pytest.mark.slow
 def test_atlas_events_show_a_peak_by_width(project, sample_file):
     classes = {name: str(sample_file(f"higgsml/{name}.csv")) for name in ("signal", "background")}
     features = [c for c in pd.read_csv(classes["signal"]) if c.startswith(("DER_", "PRI_"))]

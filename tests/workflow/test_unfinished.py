@@ -2,11 +2,13 @@ import re
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from pypdf import PdfReader
 
 from redescent import store
 
 
+@pytest.mark.slow
 def test_status_and_partial_results_after_one_bad_run(project):
     project.study |= {
         "width": [2, 3],
