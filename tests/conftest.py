@@ -16,7 +16,7 @@ from redescent.data.checks import check
 from redescent.data.portal.access import Access
 from redescent.data.preparation import make_shard
 from redescent.data.sources import resolve
-from redescent.job import THREAD_VARIABLES
+from redescent.machine import THREAD_VARIABLES
 from redescent.planning.planner import make_plan
 from redescent.store import atomic
 from redescent.store.records import Record

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 from redescent.errors import stopping_plainly
+from redescent.machine import THREAD_VARIABLES
 from redescent.specs.jobs import CheckSpec, CopiesSpec, PeekSpec, ShardSpec, TrainSpec
 from redescent.specs.products import FigureSpec, ReportSpec, TableSpec
 from redescent.store import WITHOUT_HDF5_LOCKS
 
 KINDS = ("peek", "shard", "copies", "check", "train", "table", "figure", "report", "reference")
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC")
 
 
 def run(kind: str, spec: Path) -> None:
@@ -36,7 +36,12 @@ def run(kind: str, spec: Path) -> None:
         case "check":
             from redescent.data.checks import check
 
-            check(CheckSpec.read(spec).demands)
+            checked = CheckSpec.read(spec)
+            check(checked.demands)
+            if checked.trials:
+                from redescent.training.trial import try_out
+
+                try_out(checked.trials)
         case "train":
             from redescent.training.job import train_job
 

@@ -2,5 +2,6 @@
 
 from redescent.analysis.tables import read_tables
 from redescent.figures.draw import draw
+from redescent.figures.overlay import plot
 
-__all__ = ["draw", "read_tables"]
+__all__ = ["draw", "plot", "read_tables"]

@@ -10,7 +10,7 @@ import contextlib
 import os
 import tempfile
 
-from redescent.job import THREAD_VARIABLES
+from redescent.machine import THREAD_VARIABLES
 
 
 def main():

@@ -7,16 +7,15 @@ from types import SimpleNamespace
 import numpy as np
 import peers_torch
 import torch
+from learning import classification, regression, sample_of
 from steps_timing import milliseconds, race, stepper, times
 from torch.nn.functional import cross_entropy, mse_loss
 
-from redescent.data.samples import Events, Jets
+from redescent.data.samples import Jets
 from redescent.machine import cost
-from redescent.tasks.hep.classification.task import Classification
-from redescent.tasks.hep.classification.trainer import event_classifier
-from redescent.tasks.hep.cost import learning_work, mlp_size
-from redescent.tasks.hep.regression.task import Regression, transformer_size
-from redescent.tasks.hep.regression.trainer import jet_regressor
+from redescent.tasks.hep.classification.trainer import classifier
+from redescent.tasks.hep.cost import learning_work
+from redescent.tasks.hep.regression.trainer import regressor
 from redescent.tasks.hep.together import join
 
 N_TRAIN, EVENT_FEATURES, CLASSES = 16_384, 35, 4
@@ -24,35 +23,34 @@ TRACK_FEATURES, MEAN_TRACKS, SLOTS = 6, 8, 40
 
 
 def mlp(width, depth, batch, seeds, device):
-    """Our trainers, their size, the textbook's tensors, the tuned peers', and the rest."""
-    settings = Classification(width=width, depth=depth, batch_size=batch, n_train=N_TRAIN)
+    """Our trainers, the textbook's tensors, the tuned peers', and the rest."""
+    settings = classification(width=width, depth=depth, batch_size=batch, n_train=N_TRAIN)
     rng = np.random.default_rng(0)
     features = rng.normal(size=(N_TRAIN, EVENT_FEATURES)).astype(np.float32)
-    events = Events(features, rng.integers(CLASSES, size=N_TRAIN))
-    ours = [event_classifier(settings, s, [events] * 3, CLASSES, device) for s in range(seeds)]
-    tensors = [torch.from_numpy(array) for array in (events.features, events.labels)]
+    labels = rng.integers(CLASSES, size=N_TRAIN)
+    events = sample_of(features, labels)
+    ours = [classifier(settings, s, events, device) for s in range(seeds)]
+    tensors = [torch.from_numpy(array) for array in (features, labels)]
     network = partial(peers_torch.mlp, settings, EVENT_FEATURES, CLASSES)
-    size = mlp_size(settings, EVENT_FEATURES, CLASSES)
-    return ours, size, tensors, tensors, network, cross_entropy
+    return ours, tensors, tensors, network, cross_entropy
 
 
 def transformer(width, depth, batch, seeds, device):
-    settings = Regression(width=width, depth=depth, batch_size=batch, n_train=N_TRAIN)
+    settings = regression(width=width, depth=depth, batch_size=batch, n_train=N_TRAIN)
     rng = np.random.default_rng(0)
     n_tracks = 1 + rng.poisson(MEAN_TRACKS - 1, N_TRAIN)
     valid = np.arange(SLOTS) < n_tracks[:, None]
     slots = rng.normal(size=(N_TRAIN, SLOTS, TRACK_FEATURES)).astype(np.float32)
     target = rng.normal(size=N_TRAIN).astype(np.float32)
-    jets = Jets(slots[valid], n_tracks, np.exp(target), target)
-    ours = [jet_regressor(settings, seed, [jets] * 3, device) for seed in range(seeds)]
+    jets = sample_of(Jets(slots[valid], n_tracks, np.exp(target)), target)
+    ours = [regressor(settings, seed, jets, device) for seed in range(seeds)]
 
     def tensors(n_slots):
         return [torch.tensor(array) for array in (slots[:, :n_slots], valid[:, :n_slots], target)]
 
     network = partial(peers_torch.Transformer, settings, TRACK_FEATURES)
     # The tuned peers drop the slots that no jet fills.
-    size = transformer_size(settings, TRACK_FEATURES)
-    return ours, size, tensors(SLOTS), tensors(n_tracks.max()), network, mse_loss
+    return ours, tensors(SLOTS), tensors(n_tracks.max()), network, mse_loss
 
 
 NETWORKS = {"MLP": mlp, "Transformer": transformer}
@@ -89,10 +87,14 @@ CASES = {
 WARM_UP = {"cpu": 0, "cuda": 1280}
 
 
-def planned_seconds(settings, size, seeds, device):
+def planned_seconds(settings, seeds, device):
     """What the cost model expects of a step of one seed."""
-    data = SimpleNamespace(sources=[], features=range(EVENT_FEATURES))
-    work = replace(learning_work(settings, data, size), flop_of_all_evaluations=0)
+    data = SimpleNamespace(
+        sources=[], features=range(TRACK_FEATURES if settings.on_jets else EVENT_FEATURES)
+    )
+    work = replace(
+        learning_work(settings, data, 1 if settings.on_jets else CLASSES), flop_of_all_evaluations=0
+    )
     seconds = cost.estimate(work, seeds, device).core_seconds - cost.RATES[device].start_up_seconds
     return seconds / seeds / work.steps
 
@@ -102,7 +104,7 @@ def rows(wanted, device):
         if not wanted(f"{case} {depth}x{width} "):
             continue
         prepared = NETWORKS[case](width, depth, batch, seeds, torch.device(device))
-        ours, size, padded, trimmed, network, loss = prepared
+        ours, padded, trimmed, network, loss = prepared
         given = (ours[0].settings, device)
         advance = stepper(SimpleNamespace(advance=join(ours) if seeds > 1 else ours[0].advance))
         if WARM_UP[device]:
@@ -120,7 +122,7 @@ def rows(wanted, device):
             "Case": f"{case} {depth} × {width}" + (f", batch {batch}" if batch != 128 else ""),
             "Seeds": seeds,
             "ms per step": milliseconds(own),
-            "`plan`, ms": milliseconds(planned_seconds(given[0], size, seeds, device)),
+            "`plan`, ms": milliseconds(planned_seconds(given[0], seeds, device)),
             "Textbook, ms": milliseconds(seconds["textbook"]),
             "Speed-up": times(seconds["textbook"] / own),
             "Aim": f"{aim}×" if aim else "",

@@ -23,19 +23,19 @@ def peers(settings, parameters):
     """NetKet's driver; for SR each of its ways to solve for the step."""
     import netket as nk
 
-    from redescent.tasks.nqs.vmc.netket_engine import NetKetEngine
+    from redescent.tasks.nqs.vmc.netket_engine import GaugeEngine
 
     # NetKet advises against its older driver for wide networks, where that is yet the fastest.
     warnings.simplefilter("ignore", nk.errors.InsufficientSamplesForSRWarning)
 
     def with_driver(driver, **options):
-        engine = NetKetEngine(settings, 0, parameters)
+        engine = GaugeEngine(settings, 0, parameters)
         operator, rule = engine.operator, engine.driver.optimizer
         engine.driver = driver(operator, rule, variational_state=engine.state, **options)
         return engine
 
     if settings.optimizer != "sr":
-        return {"VMC": NetKetEngine(settings, 0, parameters)}
+        return {"VMC": GaugeEngine(settings, 0, parameters)}
     shift = {"diag_shift": settings.diag_shift}
     return {
         "VMC_SR, Jacobian": with_driver(nk.driver.VMC_SR, on_the_fly=False, **shift),

@@ -37,7 +37,7 @@ def test_the_bundled_config_is_valid(bundled_config):
         ("suites: {a: {b: {seeds: [1, 2]}}}", False),
         ("suites: {a: {b: {task: vmc, epochs: 3}}}", False),
         ("suites: {a: {b: {task: clasification}}}", False),
-        ("datasets: {d: {kind: jets, label: y}}", False),
+        ("datasets: {d: {kind: jets, tree: y}}", False),
         ("datasets: {d: {feature: [a]}}", False),
     ],
 )

@@ -13,7 +13,7 @@ from redescent.analysis.tables import aggregate
 from redescent.data.copies import copies_in, fingerprints
 from redescent.data.demands import SampleRequest
 from redescent.data.preparation import make_shard
-from redescent.data.samples import draw_events, draw_jets, draw_measurements
+from redescent.data.samples import draw
 from redescent.data.sources import BUNDLED_FOLDER
 from redescent.errors import InputError
 from redescent.planning.planner import make_plan
@@ -53,9 +53,9 @@ def test_copies_within_and_across_files_and_groups(shards, group):
     paths = shards(**CLASSES, group=group)
     assert copies_in(paths).count == pd.concat(tables).duplicated().sum()
     for seed in range(3):
-        splits, _ = draw_events(REQUEST, seed, paths)
-        assert [len(split.labels) for split in splits] == [*SIZES.values()]
-        assert_disjoint(*(split.features for split in splits))
+        splits = draw(REQUEST, seed, paths).splits
+        assert [len(split.answers) for split in splits] == [*SIZES.values()]
+        assert_disjoint(*(split.table for split in splits))
 
 
 def test_a_very_common_row_does_not_fill_the_test_set(shards):
@@ -63,9 +63,9 @@ def test_a_very_common_row_does_not_fill_the_test_set(shards):
         empty = pd.DataFrame({"a": 0, "b": 0, "m": RNG.normal(size=300)})
         pd.concat([POOL[:n_before], empty, POOL[n_before:]]).to_csv("d.csv")
         paths = shards(kind="events", files="d.csv", target="m", features=["a", "b"])
-        splits = draw_measurements(REQUEST, 0, paths)
-        assert_disjoint(*(split.features for split in splits))
-        assert len(np.unique(splits[2].features, axis=0)) == SIZES["n_test"]
+        splits = draw(REQUEST, 0, paths).splits
+        assert_disjoint(*(split.table for split in splits))
+        assert len(np.unique(splits[2].table, axis=0)) == SIZES["n_test"]
 
 
 def test_jets_that_are_copies_under_other_event_numbers(shards):
@@ -75,8 +75,8 @@ def test_jets_that_are_copies_under_other_event_numbers(shards):
         jets["eventNumber"] = 1000 * number + np.arange(400)
         with h5py.File(f"{number}.h5", "w") as file:
             file["jets"], file["tracks"] = jets, tracks[:, :: 1 - 2 * number]
-    splits = draw_jets(REQUEST, 0, shards(kind="jets", files="?.h5"))
-    assert_disjoint(*(split.tracks for split in splits))
+    splits = draw(REQUEST, 0, shards(kind="jets", files="?.h5")).splits
+    assert_disjoint(*(split.table for split in splits))
 
 
 def test_too_few_different_rows_are_refused(checked):

@@ -10,14 +10,14 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from learning import classification
 
 from redescent.data import cells
 from redescent.data.copies import scrambled
 from redescent.data.demands import SampleRequest
-from redescent.data.samples import draw_events, draw_jets, draw_measurements
+from redescent.data.samples import draw
 from redescent.data.splits import Population, allot, populations
 from redescent.errors import InputError
-from redescent.tasks.hep.classification.task import Classification
 
 SIZES = {"n_train": 60, "n_validation": 30, "n_test": 60}
 ROWS = pd.DataFrame({"serial": np.arange(600), "kind": np.arange(600) % 3})
@@ -110,36 +110,37 @@ def test_a_larger_training_set_holds_the_smaller(shards, group):
 
 
 def test_noise_moves_its_share_of_the_training_labels_and_nothing_else(labelled):
-    def draw(noise, seed=0, width=1):
-        settings = Classification(**SIZES, width=width, label_noise=noise).sample()
-        return draw_events(settings, seed, labelled)[0]
+    def drawn(noise, seed=0, width=1):
+        settings = classification(**SIZES, width=width, label_noise=noise).sample()
+        return draw(settings, seed, labelled).splits
 
-    clean, some, more = draw(0), draw(0.1), draw(0.5)
-    moved = [noisy[0].labels != clean[0].labels for noisy in (some, more)]
+    clean, some, more = drawn(0), drawn(0.1), drawn(0.5)
+    moved = [noisy[0].answers != clean[0].answers for noisy in (some, more)]
     assert [rows.sum() for rows in moved] == [6, 30]
-    assert set((more[0].labels - clean[0].labels) % 3) == {0, 1, 2}
-    np.testing.assert_array_equal(some[0].labels[moved[0]], more[0].labels[moved[0]])
-    np.testing.assert_array_equal(draw(0.5, width=9)[0].labels, more[0].labels)
-    np.testing.assert_equal([s.features for s in more], [s.features for s in clean])
-    np.testing.assert_equal([s.labels for s in more[1:]], [s.labels for s in clean[1:]])
-    assert list(draw(0.5, seed=1)[0].labels != draw(0, seed=1)[0].labels) != list(moved[1])
+    assert set((more[0].answers - clean[0].answers) % 3) == {0, 1, 2}
+    np.testing.assert_array_equal(some[0].answers[moved[0]], more[0].answers[moved[0]])
+    np.testing.assert_array_equal(drawn(0.5, width=9)[0].answers, more[0].answers)
+    np.testing.assert_equal([s.table for s in more], [s.table for s in clean])
+    np.testing.assert_equal([s.answers for s in more[1:]], [s.answers for s in clean[1:]])
+    assert list(drawn(0.5, seed=1)[0].answers != drawn(0, seed=1)[0].answers) != list(moved[1])
 
 
 @pytest.mark.parametrize("on_jets", [False, True])
 def test_a_noisy_target_is_that_of_another_training_event(measured, shards, on_jets):
     paths = shards(kind="jets", files="bundled:jets.h5") if on_jets else measured(ROWS.serial)
-    draw = draw_jets if on_jets else draw_measurements
-    clean, noisy = (draw(request(**SIZES, label_noise=noise), 0, paths) for noise in (0, 0.25))
-    assert (noisy[0].target != clean[0].target).sum() == 15
-    assert set(noisy[0].target) <= set(clean[0].target)
-    np.testing.assert_equal([s.target for s in noisy[1:]], [s.target for s in clean[1:]])
+    clean, noisy = (
+        draw(request(**SIZES, label_noise=noise), 0, paths).splits for noise in (0, 0.25)
+    )
+    assert (noisy[0].answers != clean[0].answers).sum() == 15
+    assert set(noisy[0].answers) <= set(clean[0].answers)
+    np.testing.assert_equal([s.answers for s in noisy[1:]], [s.answers for s in clean[1:]])
 
 
 def test_a_target_is_standardised_as_it_is_and_keeps_its_digits(measured):
-    splits = draw_measurements(request(**SIZES), 0, measured(-1e12 - ROWS.serial))
-    assert (splits[0].target.mean(), splits[0].target.std()) == pytest.approx((0, 1), abs=1e-6)
+    splits = draw(request(**SIZES), 0, measured(-1e12 - ROWS.serial)).splits
+    assert (splits[0].answers.mean(), splits[0].answers.std()) == pytest.approx((0, 1), abs=1e-6)
     for split in splits:
-        np.testing.assert_allclose(split.target, -split.features[:, 0], atol=1e-5)
+        np.testing.assert_allclose(split.answers, -split.table[:, 0], atol=1e-5)
 
 
 def test_a_missing_target_is_refused_or_counted(measured, capsys):
@@ -154,4 +155,4 @@ def test_a_missing_target_is_refused_or_counted(measured, capsys):
 
 def test_a_constant_target_is_refused(measured):
     with pytest.raises(InputError, match="it is 7 in all 60 training events"):
-        draw_measurements(request(**SIZES), 0, measured(7))
+        draw(request(**SIZES), 0, measured(7))

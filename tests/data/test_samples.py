@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from redescent.data import shards as shards_module
 from redescent.data.demands import SampleRequest
-from redescent.data.samples import draw_events, draw_jets, standardise
+from redescent.data.samples import draw, standardise
 from redescent.data.sources import locate
 from redescent.data.splits import Population, Sizes, apportion, populations, sizes_by_class
 
@@ -59,20 +59,21 @@ def by_file(shards, tables):
 
 @pytest.mark.parametrize(("balanced", "share"), [(True, 0.5), (False, 0.25)])
 def test_every_split_has_the_prior_and_rows_of_its_own(by_file, balanced, share):
-    splits, n_classes = draw_events(request(**SIZES, balanced=balanced), 0, by_file)
-    assert n_classes == 2
-    assert [(len(s.labels), s.labels.mean()) for s in splits] == [(n, share) for n in (40, 20, 60)]
-    assert len({serial for split in splits for serial in split.features[:, 0]}) == 120
+    splits = draw(request(**SIZES, balanced=balanced), 0, by_file).splits
+    assert [(len(s.answers), s.answers.mean()) for s in splits] == [
+        (n, share) for n in (40, 20, 60)
+    ]
+    assert len({serial for split in splits for serial in split.table[:, 0]}) == 120
     for split in splits:
-        np.testing.assert_array_equal(split.features[:, 1] > 0, split.labels)
+        np.testing.assert_array_equal(split.table[:, 1] > 0, split.answers)
 
 
 def test_a_label_column_gives_the_same_draw_as_files(shards, tables):
     common = {"kind": "events", "features": "serial"}
     layouts = [{"classes": {"a": "0.csv", "b": "1.csv"}}, {"files": "all.csv", "label": "kind"}]
-    draws = [draw_events(request(**SIZES), 3, shards(**common, **k))[0] for k in layouts]
+    draws = [draw(request(**SIZES), 3, shards(**common, **k)).splits for k in layouts]
     for first, second in zip(*draws, strict=True):
-        np.testing.assert_array_equal(first.features, second.features)
+        np.testing.assert_array_equal(first.table, second.table)
 
 
 def test_seeds_redraw_only_the_training_set(by_file):
@@ -80,8 +81,8 @@ def test_seeds_redraw_only_the_training_set(by_file):
     first, second = (population.split(Sizes(20, 9, 9), np.random.default_rng(s)) for s in (0, 1))
     assert len(set(first[0]) & set(second[0])) < 6
     np.testing.assert_array_equal(first[1:], second[1:])
-    draws = [draw_events(request(**SIZES), seed, by_file)[0][0] for seed in (0, 0, 1)]
-    assert [np.array_equal(d.features, draws[0].features) for d in draws[1:]] == [True, False]
+    draws = [draw(request(**SIZES), seed, by_file).splits[0] for seed in (0, 0, 1)]
+    assert [np.array_equal(d.table, draws[0].table) for d in draws[1:]] == [True, False]
 
 
 def test_standardising_sees_only_present_training_values():
@@ -101,7 +102,7 @@ def test_gathering_equals_indexing(monkeypatch):
 def test_jets_keep_their_own_tracks_and_target(shards):
     paths = shards(kind="jets", files="bundled:jets.h5", features="pt")
     settings = request(**SIZES)
-    train = draw_jets(settings, 5, paths)[0]
+    train = draw(settings, 5, paths).splits[0]
     (population,) = populations(paths)
     rows = population.split(*sizes_by_class(settings, [population]), np.random.default_rng(5))[0]
 
@@ -109,8 +110,8 @@ def test_jets_keep_their_own_tracks_and_target(shards):
         jets, slots = file["jets"][:], file["tracks"][:]
     usable = np.flatnonzero(slots["valid"].any(axis=1))[rows]
     for drawn, raw in (
-        (train.tracks[:, 0], slots["pt"][usable][slots["valid"][usable]]),
-        (train.target, jets["pt_btagJes"][usable]),
+        (train.table[:, 0], slots["pt"][usable][slots["valid"][usable]]),
+        (train.answers, jets["pt_btagJes"][usable]),
     ):
         log = np.log(raw.astype(float))
         np.testing.assert_allclose(drawn, (log - log.mean()) / log.std(), atol=1e-4)
@@ -128,9 +129,9 @@ def test_jets_keep_their_own_tracks_and_target(shards):
 )
 def test_a_ceiling_takes_what_there_is_and_repeats_nothing(by_file, balanced, n_train, expected):
     sizes = {**SIZES, "n_train": n_train, "n_train_is_ceiling": True}
-    splits, _ = draw_events(request(**sizes, balanced=balanced), 0, by_file)
-    assert [list(np.bincount(split.labels)) for split in splits] == expected
-    assert len({serial for split in splits for serial in split.features[:, 0]}) == np.sum(expected)
+    splits = draw(request(**sizes, balanced=balanced), 0, by_file).splits
+    assert [list(np.bincount(split.answers)) for split in splits] == expected
+    assert len({serial for split in splits for serial in split.table[:, 0]}) == np.sum(expected)
 
 
 @given(st.integers(3, 4000), st.sampled_from([3000, 150_000]))

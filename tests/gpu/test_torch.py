@@ -5,11 +5,9 @@ import pkgutil
 import numpy as np
 import pytest
 import torch
+from learning import classification, regression, sample_of
 
-from redescent.data.samples import Events
-from redescent.tasks.hep.classification.task import Classification
-from redescent.tasks.hep.classification.trainer import event_classifier
-from redescent.tasks.hep.regression.task import Regression
+from redescent.tasks.hep.classification.trainer import classifier
 from redescent.tasks.hep.together import join
 from redescent.tasks.registry import TASKS
 
@@ -18,13 +16,13 @@ pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no GPU"),
 ]
 SMALL = {"width": 64, "n_train": 1000, "n_validation": 200, "n_test": 400, "batch_size": 64}
-KINDS = [Classification, Regression]
+KINDS = [classification, regression]
 
 
 @pytest.fixture
 def make(shards, bundled_config):
     def trainer(task, device, seed=0, **given):
-        name = "simulated_jets" if task is Regression else "simulated_events4"
+        name = "simulated_jets" if task is regression else "simulated_events4"
         paths = shards(**bundled_config["datasets"][name])
         settings = task(**SMALL, **given)
         return pkgutil.resolve_name(TASKS[settings.task].trainer)(settings, seed, device, *paths)
@@ -85,12 +83,12 @@ def test_a_billion_parameters_train_within_four_copies():
     if torch.cuda.mem_get_info()[0] < 18e9:
         pytest.skip("this GPU has less than 18 GB free")
     rng = np.random.default_rng(0)
-    events = Events(rng.normal(size=(128, 35)).astype(np.float32), np.arange(128) % 4)
+    events = sample_of(rng.normal(size=(128, 35)).astype(np.float32), np.arange(128) % 4)
     sizes = {"n_train": 128, "n_validation": 128, "n_test": 128}
-    settings = Classification(width=8192, depth=16, learning_rate=1e-7, **sizes)
+    settings = classification(width=8192, depth=16, learning_rate=1e-7, **sizes)
     torch.cuda.reset_peak_memory_stats()
     torch.manual_seed(0)
-    trainer = event_classifier(settings, 0, [events] * 3, 4, torch.device("cuda"))
+    trainer = classifier(settings, 0, events, torch.device("cuda"))
     before = trainer.evaluate(0)["train_loss"]
     trainer.advance(0, 10)
     assert trainer.evaluate(10)["train_loss"] < before

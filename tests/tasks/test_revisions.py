@@ -1,11 +1,10 @@
 import pytest
 from fitting import fit
+from learning import classification, regression
 
 from redescent.data.sources import READER_REVISIONS
 from redescent.planning.planner import make_plan
 from redescent.specs.runs import Run
-from redescent.tasks.hep.classification.task import Classification
-from redescent.tasks.hep.regression.task import Regression
 from redescent.tasks.nqs.random_features.task import RandomFeatures
 from redescent.tasks.nqs.supervised.task import Supervised
 from redescent.tasks.nqs.vmc.task import Vmc
@@ -20,13 +19,13 @@ CHAIN = {"width": 6, "sites": 6, "steps": 20, "evaluations": 2}
 # `revision` or the reader's entry in READER_REVISIONS, and then record the new values.
 FINGERPRINTS = [
     (
-        Classification(**LEARNING),
+        classification(**LEARNING),
         "simulated_events4",
         1,
         {"test_loss": 1.43902, "scaled_test_loss": 1.39193},
     ),
     (
-        Regression(**LEARNING),
+        regression(**LEARNING),
         "simulated_jets",
         1,
         {"test_loss": 1.31597, "baseline_test_loss": 0.343662},

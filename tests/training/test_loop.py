@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redescent import store
-from redescent.job import THREAD_VARIABLES
+from redescent.machine import THREAD_VARIABLES
 from redescent.planning.planner import make_plan
 from redescent.training.loop import evaluation_steps
 

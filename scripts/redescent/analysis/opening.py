@@ -101,7 +101,7 @@ def _other_metrics(lead: JudgedCurve, companions: Sequence[JudgedCurve]) -> Iter
 
 
 def _remedy(lead: JudgedCurve, companions: Sequence[JudgedCurve]) -> Iterator[str]:
-    place, remedies = lead.row["peak_at"], lead.sweep.task.remedies
+    place, remedies = lead.row["peak_at"], lead.remedies
     at_peak = {
         judged.y.name: judged.judgement.curve.geometric_mean.get(place, math.nan)
         for judged in (lead, *companions)

@@ -10,7 +10,14 @@ from redescent.analysis.tables import read_tables, write_csv
 from redescent.config import MINIMUM_EFFECT
 from redescent.errors import InputError
 from redescent.fields import Strict
-from redescent.specs.products import REPORT_SPEC, STUDY_FILE, TABLE_FILES, ReportSpec, Standing
+from redescent.specs.products import (
+    REPORT_SPEC,
+    STUDY_FILE,
+    TABLE_FILES,
+    ReportSpec,
+    Standing,
+    TableSpec,
+)
 from redescent.store import atomic
 
 ORIGIN_FILE = "origin.json"
@@ -56,7 +63,9 @@ def archive(folder: Path) -> None:
         atomic.write(runs, (folder / "tables" / name / runs.name).read_text("utf-8"))
         # Rounding halves the size of the curves, which are most of it.
         write_csv(study.tables.curves, curves, digits=6)
-        atomic.write(runs.with_name(STUDY_FILE), study.tables.study.text)
+        # The paths of the data mean nothing on another machine.
+        portable = TableSpec(**study.tables.study.model_dump(exclude={"data"}))
+        atomic.write(runs.with_name(STUDY_FILE), portable.text)
         origin = Origin(standing=study.standing, provenance=study.provenance)
         atomic.write(runs.with_name(ORIGIN_FILE), origin.model_dump_json(indent=1) + "\n")
         print(f"{runs.parent}: {len(study.tables.runs)} runs")

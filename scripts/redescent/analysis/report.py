@@ -14,7 +14,7 @@ from redescent.analysis.claims.findings import findings
 from redescent.analysis.opening import opening_of
 from redescent.analysis.phrases import bound, number
 from redescent.analysis.suite import Suite, read_suite
-from redescent.analysis.tables import Tables, write_csv
+from redescent.analysis.tables import Tables, rows_of, write_csv
 from redescent.analysis.verdicts import JudgedCurve, judge_curves, verdict_table
 from redescent.specs.products import CLAIMS_FILE, REPORT_FILE, VERDICTS_FILE, ReportSpec
 from redescent.store import atomic
@@ -41,6 +41,18 @@ def _copies(suite: Suite) -> dict[str, int]:
     return {
         str(t.study.dataset): int(t.runs["n_copies"].max()) for t in tables if "n_copies" in t.runs
     }
+
+
+def _remarks(suite: Suite) -> list[str]:
+    """What the tasks have to say of each study. A sentence that holds for all stands once."""
+    said: dict[str, list[str]] = {}
+    for name, study in suite.studies.items():
+        for remark in study.tables.task.remarks(rows_of(study.tables.runs)):
+            said.setdefault(remark, []).append(name)
+    return [
+        remark if len(names) == len(suite.studies) else f"{', '.join(names)}: {remark}"
+        for remark, names in said.items()
+    ]
 
 
 def _with_code(text: str) -> Markup:
@@ -84,6 +96,7 @@ def write_page(suite: Suite, captions: Mapping[str, str], draw: Draw, folder: Pa
         draw=draw,
         max_drawn=MAX_DRAWN,
         copies=_copies(suite),
+        remarks=_remarks(suite),
         claims=claims.to_dict("records"),
         is_about_documents=any(study.standing.figure for study in suite.studies.values()),
         figures=[(n, captions[n], png) for n, png in pictures.items()],

@@ -44,6 +44,13 @@ class Sweep:
         return rows_of(self.runs)
 
     @cached_property
+    def typical(self) -> Row:
+        """Its settings, and the first value of each other column. It shows what is measured."""
+        present = self.runs.notna().to_numpy().argmax(axis=0)
+        values = self.runs.to_numpy(object)[present, np.arange(len(present))]
+        return {**dict(zip(self.runs.columns, values, strict=True)), **self.settings}
+
+    @cached_property
     def n_params(self) -> "pd.Series[int]":
         """The number of parameters at each width."""
         return self.runs.groupby(WIDTH.name)[PARAMETERS.name].first()
@@ -77,6 +84,16 @@ class Sweep:
         over_time = x == self.task.time.name
         rows = self.evaluations if over_time else self.runs
         return curve_of(rows, x, self.task.quantity(y).name, over_time=over_time)
+
+    def tested_curve(self, y: str, x: str) -> Curve:
+        """The same, but of the error that a metric stands for if more of it is better."""
+        if not (error := self.task.quantity(y).error):
+            return self.curve(y, x)
+        runs, evaluations = (
+            rows.assign(**{y: error.of(rows[y])}) if y in rows else rows
+            for rows in (self.runs, self.evaluations)
+        )
+        return replace(self, runs=runs, evaluations=evaluations).curve(y, x)
 
     def interpolation_threshold(self, x: str = WIDTH.name) -> float | None:
         """The first place along `x` at which the median run has fitted its training set."""

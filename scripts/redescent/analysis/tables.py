@@ -10,10 +10,11 @@ from typing import Any, cast
 import pandas as pd
 
 from redescent.analysis.curves import STALLED
-from redescent.specs.products import STUDY_FILE, TABLE_FILES, TableSpec
+from redescent.data.signal import signal_index
+from redescent.specs.products import TABLE_FILES, TableSpec, read_study
 from redescent.store import atomic
-from redescent.store.records import read_record
-from redescent.tasks.base import Row, Task
+from redescent.store.records import Record, read_record
+from redescent.tasks.base import Row, Task, of_class, plain_name
 from redescent.tasks.registry import task_named
 
 
@@ -63,6 +64,24 @@ def _with_stalled_runs(tables: Tables) -> Tables:
     return Tables(tables.study, runs, curves)
 
 
+def _of_the_signal(record: Record, study: TableSpec) -> tuple[Row, list[Row]]:
+    """The metrics and the curves, with the signal's value of those that are held for each class."""
+    labels = [str(value) for key, value in record.metrics.items() if key.startswith("signal[")]
+    named, index = {}, 0
+    if classes := study.classes or labels:
+        index = signal_index(classes, study.data.signal if study.data else None, str(study.dataset))
+        # The word comes first, so that a spreadsheet never takes the name for a formula.
+        named = {"signal": f"class {classes[index]}"} if record.metrics else {}
+
+    def chosen(row: Row) -> dict[str, Any]:
+        names = dict.fromkeys(map(plain_name, row))
+        return {name: row[name] if name in row else row[of_class(name, index)] for name in names}
+
+    if not any(key != plain_name(key) for key in record.curves[-1]):
+        return record.metrics | named, [*record.curves]
+    return chosen(record.metrics) | named, [*map(chosen, record.curves)]
+
+
 def aggregate(study: TableSpec) -> Tables:
     runs, curves = [], []
     for run_id in study.runs:
@@ -70,6 +89,7 @@ def aggregate(study: TableSpec) -> Tables:
         stored, seed = record.identity["settings"], record.identity["seed"]
         task = task_named(stored["task"])
         settings = {**task.implied_settings(stored), **stored}
+        metrics, evaluations = _of_the_signal(record, study)
         outcome = {"seed": seed, "n_params": record.n_params, "status": record.status}
         runs.append(
             {
@@ -82,11 +102,11 @@ def aggregate(study: TableSpec) -> Tables:
                 "train_seconds": record.train_seconds,
                 "resumed_from_step": record.resumed_from_step,
                 # All metrics get a column, even those that these settings cannot measure.
-                **{metric.name: record.metrics.get(metric.name) for metric in task.metrics},
+                **{metric.name: metrics.get(metric.name) for metric in task.metrics},
             }
         )
         point = {key: settings.get(key) for key in ("width", *study.swept)}
-        curves += [{"run": run_id, **point, **outcome, **row} for row in record.curves]
+        curves += [{"run": run_id, **point, **outcome, **row} for row in evaluations]
     mark = {"partial": True} if study.n_missing else {}
     tables = (pd.DataFrame(rows).assign(**mark) for rows in (runs, curves))
     return _with_stalled_runs(Tables(study, *tables))
@@ -118,7 +138,7 @@ def _with_all_columns(runs: pd.DataFrame) -> pd.DataFrame:
 def read_tables(folder: Path | str) -> Tables:
     """The tables of one study, from a folder such as results/demo/tables/jet_pt."""
     folder = Path(folder)
-    study = TableSpec.read(folder / STUDY_FILE)
+    study = read_study(folder)
     # A name stays text, even if it looks like a number or is NA.
     options: dict[str, Any] = {"keep_default_na": False, "na_values": [""]}
     options["dtype"] = {"run": str, "dataset": str}

@@ -1,6 +1,6 @@
 """The test for a peak on every curve of a suite."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -30,11 +30,22 @@ class JudgedCurve:
 
     @cached_property
     def judgement(self) -> Judgement:
-        return Judgement(self.sweep.curve(self.y.name, self.x.name), self.minimum_effect)
+        return Judgement(self.sweep.tested_curve(self.y.name, self.x.name), self.minimum_effect)
 
     @property
     def is_measured(self) -> bool:
-        return self.y.is_measured(self.sweep.settings)
+        return self.y.is_measured(self.sweep.typical) and not self._has_earlier_runs
+
+    @cached_property
+    def _has_earlier_runs(self) -> bool:
+        runs = self.sweep.runs
+        return self.y.is_recent and bool(runs[self.y.name][~has_failed(runs)].isna().any())
+
+    @property
+    def remedies(self) -> Mapping[str, str]:
+        """They show what becomes of the task's usual metric, and say nothing of another."""
+        task = self.sweep.task
+        return task.remedies if self.y.name == task.judged[0] else {}
 
     @cached_property
     def interpolates(self) -> bool | None:
@@ -47,6 +58,11 @@ class JudgedCurve:
     def reason(self) -> Reason:
         """That of the curve's values, with what its task knows besides."""
         task, verdict, reason = self.sweep.task, self.judgement.verdict, self.judgement.reason
+        if self._has_earlier_runs:
+            return Reason(
+                f"An earlier release made some of these runs without the {self.y.label}",
+                f"set `metric: {self.y.name}` to train them again",
+            )
         if self.y.requires and not self.is_measured:
             return Reason(f"Measuring the {self.y.label} needs {self.y.requires.phrase}")
         if reason.blames_failures and task.advice_on_failures:
@@ -77,21 +93,25 @@ class JudgedCurve:
 def _of_task(studies: Sequence[Tables], minimum_effect: float) -> Iterator[JudgedCurve]:
     task = studies[0].task
     in_a_curve: set[str] = set()
+    chosen = {tables.study.name: tables.study.metric for tables in studies}
+
+    def metrics(sweep: Sweep) -> list[Quantity]:
+        first = next(filter(None, map(chosen.get, sweep.studies)), None)
+        return [task.quantity(name).as_tested for name in task.judged_for(sweep.typical, first)]
+
     for x in task.axes:
         if len({value for tables in studies for value in tables.runs[x.name]}) < MIN_PLACES:
             continue
         for sweep in sweeps_of(studies, [x.name]):
             if len(sweep.places(x.name)) >= MIN_PLACES:
                 in_a_curve.update(sweep.runs["run"])
-                # A sweep that measures none of them still gets a row, so that it is not overlooked.
-                names = task.measured(sweep.settings, task.judged) or task.judged[:1]
-                for y in names:
-                    yield JudgedCurve(sweep, x, task.quantity(y), y == names[0], minimum_effect)
+                for number, y in enumerate(metrics(sweep)):
+                    yield JudgedCurve(sweep, x, y, number == 0, minimum_effect)
     if task.is_judged_over_time:
         for sweep in sweeps_of(studies, along=()):
             is_main = in_a_curve.isdisjoint(sweep.runs["run"])
-            y = task.judged[0]
-            yield JudgedCurve(sweep, task.time, task.quantity(y), is_main, minimum_effect)
+            y = next(y for y in metrics(sweep) if y.name in sweep.evaluations)
+            yield JudgedCurve(sweep, task.time, y, is_main, minimum_effect)
 
 
 def judge_curves(studies: Sequence[Tables], minimum_effect: float) -> list[JudgedCurve]:

@@ -17,6 +17,36 @@ Every argument goes to Snakemake, as in `redescent run tables --cores 4 --config
 `python -m snakemake --help` lists all options."""
 
 
+def _add_plot(commands: Any) -> None:
+    add = commands.add_parser("plot", help="draw a metric of one or more studies").add_argument
+    add("tables", metavar="TABLES", type=Path, nargs="+", help="results/<suite>/tables/<study>")
+    add("--out", metavar="FILE", type=Path, required=True, help=".pdf, .png or .svg")
+    add("--csv", metavar="FILE", type=Path, help="also write the plotted numbers")
+    add("--y", metavar="METRIC", nargs="+", default=[], help="by default, that of the verdict")
+    add("--x", default="width", help="a setting, n_params, epoch or step (%(default)s)")
+    add(
+        "--where",
+        metavar="SETTING=VALUE",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="only these runs",
+    )
+    add("--labels", metavar="TEXT", nargs="+", default=[], help="one for each line")
+    add("--xlabel", metavar="TEXT")
+    add("--ylabel", metavar="TEXT")
+    add("--title", metavar="TEXT", default="")
+    add("--yscale", choices=["linear", "log"])
+    add("--size", default="column", help="column, page, or centimetres as in 12x8 (%(default)s)")
+    add("--style", metavar="EXPERIMENT", help="one of mplhep's, such as ATLAS, CMS or LHCb2")
+    add(
+        "--no-footer",
+        dest="footer",
+        action="store_false",
+        help="leave out the line that says what the figure shows",
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="redescent", description=redescent.__doc__)
     parser.add_argument("--version", action="version", version=f"%(prog)s {redescent.__version__}")
@@ -87,6 +117,25 @@ def _parser() -> argparse.ArgumentParser:
     )
     descent.add_argument("--format", choices=["table", "csv"], default="table")
 
+    _add_plot(commands)
+    using = argparse.ArgumentParser(add_help=False)
+    using.add_argument("tables", metavar="TABLES", type=Path, help="results/<suite>/tables/<study>")
+    using.add_argument(
+        "--run", metavar="ID", help="in place of that with the lowest validation loss"
+    )
+    predict = commands.add_parser(
+        "predict", parents=[using], help="score events with a study's best network"
+    )
+    predict.add_argument("files", metavar="FILE", nargs="+", help="files with the same features")
+    predict.add_argument(
+        "--out", metavar="FILE", type=Path, required=True, help=".csv, .parquet or .root"
+    )
+    predict.add_argument("--tree", metavar="NAME", help="the tree to read, if a file has several")
+    export = commands.add_parser(
+        "export", parents=[using], help="write a study's best network as ONNX"
+    )
+    export.add_argument("--out", metavar="FILE.onnx", type=Path, required=True)
+
     archive = commands.add_parser("archive", help="keep a suite's tables in results/reference/")
     archive.add_argument(
         "folder", type=Path, help="the results of a finished suite, as results/demo"
@@ -129,6 +178,18 @@ def _run(options: argparse.Namespace) -> None:
             from redescent.cli.descent.command import print_verdicts
 
             print_verdicts(options)
+        case "plot":
+            from redescent.cli.plot import save_plot
+
+            save_plot(options)
+        case "predict":
+            from redescent.cli.using.command import predict
+
+            predict(options.tables, options.files, options.out, options.run, options.tree)
+        case "export":
+            from redescent.cli.using.command import export
+
+            export(options.tables, options.out, options.run)
         case "inspect":
             from redescent.cli.contents import print_contents
 

@@ -1,11 +1,15 @@
 """Tables and text for a terminal, with users' words never read as markup."""
 
+import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from redescent.errors import InputError
 
 
 def show(content: str | Table = "", wrap: bool = True) -> None:
@@ -13,6 +17,15 @@ def show(content: str | Table = "", wrap: bool = True) -> None:
     width = None if sys.stdout.isatty() else 100 if isinstance(content, str) else 10_000
     console = Console(markup=False, emoji=False, highlight=False, width=width)
     console.print(content, soft_wrap=not wrap)
+
+
+def output_file(path: Path, suffixes: Collection[str], option: str) -> None:
+    """Raises unless a file of this kind can be written there, so that no work is done in vain."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{option}: end the name of '{path}' with {' or '.join(suffixes)}.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{option}: '{path}' cannot be written. Name a file in a folder of yours.")
 
 
 def plain(text: str) -> str:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from redescent.config import MINIMUM_EFFECT
 from redescent.data.portal.access import Access
-from redescent.fields import Count, Names, Positive, Strict
+from redescent.fields import Count, Index, Names, Positive, Strict
 from redescent.machine import Device
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -66,6 +66,8 @@ class StudyOptions(Strict):
 
     dataset: str | None = None
     seeds: Count = 5
+    first_seed: Index = 0
     seeds_per_job: Count = 1
+    metric: str | None = None
     figure: str | None = None
     note: str | None = None

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from redescent import store
 from redescent.data.copies import copies_in
-from redescent.data.datasets import EventSelection
 from redescent.data.demands import Demand, SampleRequest
 from redescent.data.markers import is_no_label
 from redescent.data.screening import screen
+from redescent.data.signal import signal_index
 from redescent.data.sources import Data
 from redescent.data.splits import Population, allot, populations
+from redescent.data.weights import weights_of
 from redescent.errors import InputError
 
 FEWEST_DISTINCT_ROWS = 30
@@ -56,7 +59,7 @@ def _check_sizes(request: SampleRequest, demand: Demand, classes: Sequence[Popul
             lost = f", and {spare:,} that are copies of held-out ones or share their `group`"
             raise InputError(
                 f"{demand.setting}.n_train: {holder}the data set {data.name!r} has "
-                f"{len(population.rows):,} {data.sources[0].selection.kind}, and {needed:,} are "
+                f"{len(population.rows):,} {data.selection.kind}, and {needed:,} are "
                 f"needed: {sizes.train:,} to train, {sizes.validation:,} to validate and "
                 f"{sizes.test:,} to test{lost if spare else ''}. "
                 f"{_sizes_that_fit(request, classes)}"
@@ -64,11 +67,21 @@ def _check_sizes(request: SampleRequest, demand: Demand, classes: Sequence[Popul
             )
 
 
-def _check_labels(data: Data, selection: EventSelection, classes: Sequence[Population]) -> None:
-    column = selection.label
+def _check_weights(request: SampleRequest, demand: Demand, classes: Sequence[Population]) -> None:
+    rng = np.random.default_rng(0)
+    drawn = [population.split(sizes, rng) for population, sizes in allot(request, classes)]
+    try:
+        weights_of(classes, drawn, request.balanced)
+    except InputError as error:
+        raise InputError(f"datasets.{demand.data.name}.{error}") from None
+
+
+def _check_labels(data: Data, classes: Sequence[Population]) -> None:
+    selection, column = data.selection, data.selection.label
     assert column
     for population in classes:
-        if is_no_label(str(population.label)) and not selection.has_no_markers(column):
+        is_suspect = selection.kind == "events" and not selection.has_no_markers(column)
+        if is_suspect and is_no_label(str(population.label)):
             raise InputError(
                 f"datasets.{data.name}.missing: {len(population.rows):,} events have the label "
                 f"{population.label!r}, which usually means that they have none. Leave them out by "
@@ -80,13 +93,14 @@ def _check_labels(data: Data, selection: EventSelection, classes: Sequence[Popul
             f"datasets.{data.name}.label: every event has the label {classes[0].label!r}. "
             "Choose a column with two classes or more."
         )
+    signal_index([str(population.label) for population in classes], data.signal, data.name)
 
 
 def _check_data(data: Data, demands: Iterable[Demand]) -> None:
     shards = [store.shard(source.id) for source in data.sources]
-    classes, selection = populations(shards), data.sources[0].selection
-    if isinstance(selection, EventSelection) and selection.label:
-        _check_labels(data, selection, classes)
+    classes = populations(shards)
+    if data.selection.label:
+        _check_labels(data, classes)
     screen(data, classes)
     if n_copies := copies_in(shards).count:
         n_distinct = sum(len(population.rows) for population in classes) - n_copies
@@ -99,6 +113,8 @@ def _check_data(data: Data, demands: Iterable[Demand]) -> None:
     for demand in demands:
         for request in demand.samples:
             _check_sizes(request, demand, classes)
+            if data.selection.weight:
+                _check_weights(request, demand, classes)
 
 
 def check(demands: Sequence[Demand]) -> None:

@@ -1,5 +1,6 @@
 """How the config describes a data set."""
 
+import math
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -46,6 +47,10 @@ def _markers(entry: Any) -> Any:
     return marker
 
 
+def _class_name(name: Any) -> Any:
+    return str(name).lower() if isinstance(name, bool) else name
+
+
 Column = Annotated[str, Field(min_length=1)]
 # The portal's newer ids start with the experiment, as in atlas-93940.
 RecordId = Annotated[int | str, BeforeValidator(_record_id)]
@@ -54,26 +59,45 @@ Markers = tuple[float | str, ...]
 Missing = Annotated[float | dict[str, Markers], BeforeValidator(_markers)]
 
 
-class EventSelection(Strict):
-    """What is read from flat tables."""
+class Selection(Strict):
+    """What events and jets share: which rows are read, and their answer, weight and group."""
 
     model_config = ConfigDict(ser_json_inf_nan="strings")
 
-    kind: Literal["events"] = "events"
     features: Names
-    tree: str | None = None
     label: str | None = None
-    missing: Annotated[tuple[Missing, ...], BeforeValidator(as_list)] = ()
     target: Column | None = None
+    weight: Column | None = None
     group: Column | None = None
     cut: Annotated[str, AfterValidator(_is_a_cut)] | None = None
+
+    def own_markers(self, column: str) -> Markers:
+        return ()
+
+    def markers(self, column: str) -> tuple[float, ...]:
+        """The numbers that mean "missing" in this column."""
+        return (math.nan,)
+
+    def row_columns(self) -> dict[str, str]:
+        """The columns that it reads besides the features, each with the setting that names it."""
+        cut = grammar.parse(self.cut) if self.cut else None
+        named = {getattr(self, key): key for key in ("group", "weight", "label", "target")}
+        named.pop(None, None)
+        return dict.fromkeys([*cut.numbers, *cut.texts] if cut else [], "cut") | named
+
+
+class EventSelection(Selection):
+    """What is read from flat tables."""
+
+    kind: Literal["events"] = "events"
+    tree: str | None = None
+    missing: Annotated[tuple[Missing, ...], BeforeValidator(as_list)] = ()
 
     def own_markers(self, column: str) -> Markers:
         by_column = (entry for entry in self.missing if isinstance(entry, dict))
         return tuple(marker for entry in by_column for marker in entry.get(column, ()))
 
     def markers(self, column: str) -> tuple[float, ...]:
-        """The numbers that mean "missing" in this column."""
         return tuple(m for m in (*self.missing, *self.own_markers(column)) if isinstance(m, float))
 
     def has_no_markers(self, column: str) -> bool:
@@ -81,12 +105,17 @@ class EventSelection(Strict):
         return any(isinstance(e, dict) and e.get(column) == () for e in self.missing)
 
 
-class JetSelection(Strict):
-    """What is read from files in the JetSet layout."""
+class JetSelection(Selection):
+    """What is read from files in the JetSet layout. Only the `features` are fields of tracks."""
 
     kind: Literal["jets"] = "jets"
     features: Names = TRACK_FEATURES
-    target: str = "pt_btagJes"
+    target: Column | None = "pt_btagJes"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_label_replaces_the_target(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return given if given.get("label") is None else {"target": None, **given}
 
 
 class Origin(Strict):
@@ -96,6 +125,7 @@ class Origin(Strict):
     folder: str | None = None
     credit: str | None = None
     allow_leaks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    signal: Annotated[str | None, BeforeValidator(_class_name)] = None
 
     @model_validator(mode="after")
     def _folder_holds_a_record(self) -> Self:
@@ -120,6 +150,11 @@ class Events(Origin, EventSelection):
         for key, name in (("label", self.label), ("target", self.target)):
             if name in self.features:
                 raise ValueError(f"the {key} {name!r} is the answer; remove it from `features`")
+        if self.weight in self.features:
+            raise ValueError(
+                f"the weight {self.weight!r} tells the simulated samples apart; remove it from "
+                "`features`"
+            )
         if self.exclude and (self.record is None or self.exclude.keys() - {*(self.classes or ())}):
             raise ValueError("`exclude` lists files of a `record` under the names of `classes`")
         return self
@@ -130,7 +165,9 @@ class Jets(Origin, JetSelection):
 
     @model_validator(mode="after")
     def _does_not_leak(self) -> Self:
-        if "ptfrac" in self.features:
+        if (self.label is None) == (self.target is None):
+            raise ValueError("give either a `label` or a `target`")
+        if self.target and "ptfrac" in self.features:
             raise ValueError(
                 "a track's pt over its `ptfrac` is the jet's pT, which gives the target away; "
                 "remove it from `features`"

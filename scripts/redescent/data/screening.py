@@ -44,7 +44,8 @@ def _sample(data: Data, classes: Sequence[Population]) -> Sample:
         with h5py.File(path, "r") as shard:
             if "tracks" in shard:
                 features.append(_jet_columns(shard, rows, data.features))
-                targets.append(np.exp(gather(shard["target"], rows), dtype=float))
+                if "target" in shard:
+                    targets.append(np.exp(gather(shard["target"], rows), dtype=float))
             else:
                 features.append(gather(shard["features"], rows))
                 targets += [gather(shard["target"], rows)] if "target" in shard else []
@@ -67,7 +68,7 @@ def _extremes(classes: Sequence[Population], name: str) -> Values:
 
 
 def _refuse_markers(data: Data, classes: Sequence[Population], sample: Sample) -> None:
-    selection = data.sources[0].selection
+    selection = data.selection
     assert isinstance(selection, EventSelection)
     extremes = _extremes(classes, "features").T
     columns = dict(zip(data.features, zip(sample.features.T, extremes, strict=True), strict=True))
@@ -100,6 +101,6 @@ def _refuse_leaks(data: Data, sample: Sample) -> None:
 
 def screen(data: Data, classes: Sequence[Population]) -> None:
     sample = _sample(data, classes)
-    if isinstance(data.sources[0].selection, EventSelection):
+    if isinstance(data.selection, EventSelection):
         _refuse_markers(data, classes, sample)
     _refuse_leaks(data, sample)

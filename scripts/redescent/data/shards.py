@@ -57,7 +57,7 @@ def stored_blocks(path: Path, notes: Notes) -> Iterator[Block]:
 
 def n_rows(block: Block | h5py.File) -> int:
     """The number of events, or of jets."""
-    return len(block.get("features", block.get("target", ())))
+    return len(block.get("features", block.get("n_tracks", ())))
 
 
 def rows_in(path: Path) -> int:

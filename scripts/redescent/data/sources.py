@@ -11,6 +11,7 @@ from pydantic import Field
 from redescent.data.cuts import grammar
 from redescent.data.datasets import Dataset, EventSelection, JetSelection
 from redescent.data.portal import published
+from redescent.data.signal import signal_index
 from redescent.errors import InputError
 from redescent.fields import Strict
 from redescent.store.identity import digest, file_digest
@@ -97,7 +98,7 @@ class Source(Strict):
             per_row = TRACKS_PER_JET * per_row + 18
         else:
             per_row += 8 * bool(selection.target) + 8 * bool(selection.group)
-        return self.size.n_rows * per_row
+        return self.size.n_rows * (per_row + 8 * bool(selection.weight))
 
     @property
     def setting(self) -> str:
@@ -116,10 +117,15 @@ class Data(Strict):
     is_bundled_simulation: bool
     sources: tuple[Source, ...]
     allow_leaks: tuple[str, ...] = ()
+    signal: str | None = None
+
+    @property
+    def selection(self) -> EventSelection | JetSelection:
+        return self.sources[0].selection
 
     @property
     def features(self) -> tuple[str, ...]:
-        return self.sources[0].selection.features
+        return self.selection.features
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -211,6 +217,12 @@ def resolve(name: str, dataset: Dataset) -> Data:
             files = tuple(File(path=path, digest=file_digest(path)) for path in paths)
             sources.append(source.model_copy(update={"files": files}))
     _refuse_repeats(sources)
+    if dataset.signal is not None and dataset.target:
+        raise InputError(
+            f"datasets.{name}.signal: a regression has no classes. Remove the setting."
+        )
+    if classes:
+        signal_index(list(classes), dataset.signal, name)
 
     credit = dataset.credit or f"data set {name}"
     resolved = (file.path.resolve() for source in sources for file in source.files)
@@ -225,4 +237,5 @@ def resolve(name: str, dataset: Dataset) -> Data:
         is_bundled_simulation=is_bundled,
         sources=tuple(sources),
         allow_leaks=dataset.allow_leaks,
+        signal=dataset.signal,
     )

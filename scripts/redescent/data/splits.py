@@ -104,7 +104,9 @@ def populations(shards: Sequence[Path]) -> list[Population]:
             if "label" in shard:
                 labels, names = shard["label"][:], list(shard.attrs["classes"])
                 classes = {n: np.flatnonzero(labels == names.index(n)) for n in sorted(names)}
-            # Jets are one population, which shares its keys with no other.
+                # All jets of a label may have been unusable.
+                classes = {name: rows for name, rows in classes.items() if len(rows)}
+            # Jets with a target are one population, which shares its keys with no other.
             grouped = keys is not None and "event" not in shard
             for label, rows in classes.items():
                 own = scrambled(np.arange(len(rows))) if keys is None else keys[rows]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from redescent.analysis.curves import STALLED, has_failed
 from redescent.analysis.sweeps import Sweep
@@ -20,7 +21,7 @@ def _shown(axes: Axes, values: Any) -> Any:
     return np.maximum(values, LOWEST_SHOWN) if axes.get_yscale() == "log" else values
 
 
-def band(axes: Axes, summary: pd.DataFrame, **style: Any) -> None:
+def band(axes: Axes, summary: pd.DataFrame, **style: Any) -> Line2D:
     """Draws a curve's `summary`: the median as a line, and the range of the seeds as a band."""
     summary = _shown(axes, summary)
     (line,) = axes.plot(summary.index, summary["median"], **style)
@@ -34,6 +35,7 @@ def band(axes: Axes, summary: pd.DataFrame, **style: Any) -> None:
         axes.plot(alone.index, alone["median"], "o", color=line.get_color())
     if len(summary) == 1 and summary.index[0] > 0:
         axes.update_datalim([(summary.index[0] * factor, 1) for factor in (0.5, 2)], updatey=False)
+    return line
 
 
 def _failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> None:

@@ -23,6 +23,8 @@ class DocumentFigure:
     companions: tuple[str, ...] = ()
     # Whether its studies are our own small experiments, which reproduce nothing at any size.
     is_miniature: bool = False
+    # Whether it can show runs of a user's network or system.
+    takes_user_code: bool = True
 
 
 _POSTERS_SCHEMATICS = ("nqs_fig2_plaquette", "nqs_fig3_network")
@@ -70,6 +72,7 @@ _FIGURES = (
         "The poster's small lattice. Errors of the energy, of the state and of Gauss's law by the "
         "number of parameters, for both networks.",
         companions=_POSTERS_SCHEMATICS,
+        takes_user_code=False,
     ),
     DocumentFigure(
         "nqs_3x3",
@@ -78,6 +81,7 @@ _FIGURES = (
         "The poster's larger lattice. Errors of the energy and of the state by the number of "
         "parameters, with a column for each coupling.",
         companions=_POSTERS_SCHEMATICS,
+        takes_user_code=False,
     ),
     DocumentFigure(
         "nqs_fig2_plaquette",

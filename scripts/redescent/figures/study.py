@@ -22,7 +22,7 @@ CROSSED_PANELS = 3
 def _crossed_row(row: Any, sweep: Sweep, x: Quantity, other: Quantity) -> None:
     """Two swept settings at once: curves along each, in a shade for each value of the other."""
     task = sweep.task
-    main, *others = task.measured(sweep.settings, task.judged)
+    main, *others = task.judged_for(sweep.typical)
     shown = [(x, other, main), (x, other, (others or [main])[0]), (other, x, main)]
     for axes, (along, shaded, y) in zip(row, shown, strict=False):
         set_y_axis(axes, task.quantity(y))
@@ -52,7 +52,12 @@ def study_figure(studies: Sequence[Tables]) -> Figure:
     crossed = sweeps_of(studies, [x.name, others[0].name]) if others else []
     every = [*crossed, *sweeps_of(studies, [x.name])]
     shown = every[:MAX_ROWS]
-    rows = [None if i < len(crossed) else task.figure_row(s.rows) for i, s in enumerate(shown)]
+    metric = tables.study.metric
+    asked = [task.panel_of(metric)] if metric and metric in task.judged_on_request else []
+    rows = [
+        None if i < len(crossed) else [*asked, *task.figure_row(sweep.rows)]
+        for i, sweep in enumerate(shown)
+    ]
     lengths = [CROSSED_PANELS if panels is None else len(panels) for panels in rows]
 
     figure, grid = grid_of_axes(len(shown), max(lengths), 2.3 + 0.6 / len(shown))
@@ -65,7 +70,7 @@ def study_figure(studies: Sequence[Tables]) -> Figure:
             spare.set_visible(False)
         name = filter(None, [literal(tables.study.name), describe(task, sweep.differences)])
         title(row[0], i, ": ".join(name))
-    legend(figure, grid[len(crossed) :, 0], ncols=3)
+    legend(figure, grid[len(crossed) :, : 1 + len(asked)].flat, ncols=3)
     if len(shown) < len(every):
         figure.supxlabel(f"The first {len(shown)} of {len(every)} sweeps; the tables hold all.")
     return figure

@@ -111,7 +111,7 @@ def _figure(n_panels: int) -> tuple[Figure, list[Axes]]:
 
 def verdict_svg(judged: JudgedCurve, companions: Sequence[JudgedCurve] = ()) -> bytes:
     """For the report. The companions that show a remedy are drawn too."""
-    remedies = judged.sweep.task.remedies
+    remedies = judged.remedies
     others = {c.y.label: c.judgement.curve for c in companions if c.y.name in remedies}
     with mpl.rc_context({**VERDICT_RC, "savefig.bbox": None}):
         figure, (axes,) = _figure(1)

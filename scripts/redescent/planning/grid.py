@@ -10,7 +10,7 @@ from redescent.data.sources import Data, Source, resolve, source_ids
 from redescent.errors import InputError
 from redescent.machine.cost import Work
 from redescent.planning.studies import Config, Study
-from redescent.planning.upgrade import announce_leaked_runs, examine_stored_runs
+from redescent.planning.upgrade import announce_outdated_runs, examine_stored_runs
 from redescent.specs.runs import Run
 from redescent.tasks.base import Settings
 from redescent.tasks.usercode import find_code
@@ -27,8 +27,11 @@ class Grid:
     @cached_property
     def runs(self) -> list[list[Run]]:
         """The seeds of each point of the sweep."""
-        shards, seeds = source_ids(self.data), range(self.study.options.seeds)
-        return [[Run(point, seed, shards) for seed in seeds] for point in self.study.points]
+        shards, options = source_ids(self.data), self.study.options
+        seeds = range(options.first_seed, options.first_seed + options.seeds)
+        is_recent = options.metric and self.study.task.quantity(options.metric).is_recent
+        needs = options.metric if is_recent else None
+        return [[Run(point, seed, shards, needs) for seed in seeds] for point in self.study.points]
 
     @cached_property
     def pending(self) -> list[list[Run]]:
@@ -37,7 +40,7 @@ class Grid:
 
     @cached_property
     def swept(self) -> tuple[str, ...]:
-        hashes = set(self.study.task.settings.user_code.values())
+        hashes = {*self.study.task.settings.user_code.values()}
         points = [point.model_dump(exclude=hashes) for point in self.study.points]
         return tuple(key for key in points[0] if len({point[key] for point in points}) > 1)
 
@@ -75,7 +78,7 @@ def grids_of(config: Config) -> dict[str, Grid]:
                 grid = Grid(name, found, None if dataset is None else data(dataset))
                 if grid.data:
                     examine_stored_runs(grid.data, chain(*grid.runs), config.access)
-                    announce_leaked_runs(name, chain(*grid.pending))
+                announce_outdated_runs(name, chain(*grid.pending))
                 grids[name] = grid
             except InputError:
                 if name in config.chosen:

@@ -20,7 +20,7 @@ from redescent.planning.placement import Venue, placed_jobs
 from redescent.planning.plan import Plan
 from redescent.planning.scope import scope_of
 from redescent.planning.studies import Config, load
-from redescent.specs.jobs import CheckSpec, PeekSpec, ShardSpec, TrainSpec
+from redescent.specs.jobs import CheckSpec, PeekSpec, ShardSpec, TrainSpec, Trial
 from redescent.specs.products import (
     STUDY_FILE,
     FigureSpec,
@@ -64,6 +64,8 @@ def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
                 run.id for seeds in grid.runs for run in seeds if run.id not in missing[name]
             ),
             n_missing=len(missing[name]),
+            metric=grid.study.options.metric,
+            data=grid.data,
             code=_code(),
         )
         for name, grid in grids.items()
@@ -117,6 +119,18 @@ def _demands(config: Config, grids: Mapping[str, Grid]) -> Iterator[Demand]:
             yield Demand(setting=f"suites.{config.suite}.{name}", data=grid.data, samples=samples)
 
 
+def _trials(grids: Mapping[str, Grid]) -> tuple[Trial, ...]:
+    """The narrowest unfinished run for each choice of a user's functions and their arguments."""
+    trials: dict[tuple[Any, ...], Trial] = {}
+    for grid in grids.values():
+        for run, *_ in sorted(grid.pending, key=lambda seeds: seeds[0].settings.width):
+            keys = [name for key in run.settings.user_code for name in (key, f"{key}_args")]
+            if any(choice := [getattr(run.settings, key, None) for key in keys]):
+                trial = Trial(settings=run.settings.for_a_trial(), data=run.data)
+                trials.setdefault((run.task.name, run.data, *choice), trial)
+    return tuple(trials.values())
+
+
 def _time_limit(site: Site, gpu: bool) -> int:
     return min(site.time_limit, slurm.longest_minutes(site.partition(gpu)) or site.time_limit)
 
@@ -136,6 +150,7 @@ def _training(
             seeds=tuple(run.seed for run in runs),
             data=runs[0].data,
             after=check.awaited if job.grid.data else without_data,
+            needs=runs[0].needs,
             saving=config.saving,
             time_limit=_time_limit(site, gpu) if venue.on_slurm else None,
             gres=site.slurm_gres if gpu and venue.on_slurm else None,
@@ -185,7 +200,9 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False, in_conda: bool =
     unfinished = {name: grid for name, grid in chosen.items() if grid.pending}
     # No study starts before all data have passed, so that a mistake shows in the first minute.
     unread = unread_sources(unfinished.values())
-    check = CheckSpec(demands=tuple(_demands(config, unfinished)))
+    # Under conda, only the training jobs have a framework.
+    trials = () if in_conda else _trials(unfinished)
+    check = CheckSpec(demands=tuple(_demands(config, unfinished)), trials=trials)
     remote = tuple(demand for demand in check.demands if demand.data.sources[0].remote)
     shards = {s.id: ShardSpec(source=s, access=config.access, demands=remote) for s in unread}
     peek = PeekSpec(sources=tuple(unread), access=config.access, demands=remote)

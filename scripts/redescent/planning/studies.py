@@ -59,6 +59,19 @@ class _WrittenStudy:
         return self.options.seeds * math.prod(map(len, self.values.values()))
 
 
+def _swept(arguments: Any, where: str, setting: str) -> list[Any]:
+    """Each combination of the arguments of a user's function that are given as lists."""
+    if not isinstance(arguments, dict):
+        return [arguments]
+    lists = [*map(as_list, arguments.values())]
+    if not 0 < (n_points := math.prod(map(len, lists))) <= MAX_RUNS:
+        raise InputError(
+            f"{where}.{setting}: its lists make {n_points:,} combinations, and from 1 to "
+            f"{MAX_RUNS:,} are allowed. A list is swept; write one that is an argument as [[1, 2]]."
+        )
+    return [dict(zip(arguments, values, strict=True)) for values in itertools.product(*lists)]
+
+
 def _read_study(given: dict[str, Any], where: str, max_seeds: int | None) -> _WrittenStudy:
     task = TASKS[choose(given.get("task"), TASKS, f"{where}.task", "task")]
     unswept = StudyOptions.model_fields
@@ -66,9 +79,17 @@ def _read_study(given: dict[str, Any], where: str, max_seeds: int | None) -> _Wr
     if max_seeds and max_seeds < options.seeds:
         options = options.model_copy(update={"seeds": max_seeds})
     values = {key: as_list(value) for key, value in given.items() if key not in unswept}
+    for key in task.settings.user_code:
+        if (name := f"{key}_args") in values and name in task.settings.model_fields:
+            if not any(":" in str(function) for function in values.get(key, ())):
+                raise InputError(f"{where}.{name}: there is no `{key}` of yours to take them.")
+            values[name] = [own for given in values[name] for own in _swept(given, where, name)]
     for key, listed in values.items():
         if not listed:
             raise InputError(f"{where}.{key}: the list is empty. Add a value.")
+    if options.metric is not None:
+        metrics = [*task.judged, *task.judged_on_request]
+        choose(options.metric, metrics, f"{where}.metric", "metric to test named")
     for key, hash_key in task.settings.user_code.items():
         if hash_key in values:
             raise InputError(f"{where}.{hash_key}: this follows from `{key}`. Remove the setting.")
@@ -104,6 +125,11 @@ def _expand(study: _WrittenStudy, datasets: Mapping[str, Dataset]) -> Study:
     if options.figure is not None:
         figures = [figure.name for figure in FIGURES.values() if figure.task is task]
         choose(options.figure, figures, f"{where}.figure", f"{task.name} figure")
+        own = [key for point in points for key in point.user_code if getattr(point, key)]
+        if own and not FIGURES[options.figure].takes_user_code:
+            raise InputError(
+                f"{where}.figure: it cannot show a `{own[0]}` of yours. Remove the setting."
+            )
     # A value given twice, or a sweep that an optimiser ignores, must not count a run twice.
     return Study(task, options, tuple(dict.fromkeys(points)))
 

@@ -1,4 +1,4 @@
-"""Finds the stored runs of earlier releases whose test set held copies of training rows."""
+"""Finds the stored runs of earlier releases that must be trained again, and says why."""
 
 import subprocess
 import sys
@@ -11,6 +11,7 @@ from redescent.errors import InputError
 from redescent.specs.jobs import CopiesSpec
 from redescent.specs.runs import Run
 from redescent.store.copies import known_copies
+from redescent.store.records import read_record
 
 
 def examine_stored_runs(data: Data, runs: Iterable[Run], access: Access) -> None:
@@ -31,12 +32,19 @@ def examine_stored_runs(data: Data, runs: Iterable[Run], access: Access) -> None
         raise InputError(job.stderr.strip().removeprefix("Error: "))
 
 
-def announce_leaked_runs(study: str, pending: Iterable[Run]) -> None:
-    if leaked := [run for run in pending if store.record(run.id).exists() and not run.finished]:
-        print(
-            f"{len(leaked):,} stored runs of the study {study} will be trained again. Its data "
-            f"have {leaked[0].copies.count:,} repeated rows, which an earlier release split "
-            "between the training and the test set. That rewards memorising, so their results are "
-            "wrong.",
-            file=sys.stderr,
+def announce_outdated_runs(study: str, pending: Iterable[Run]) -> None:
+    if not (
+        stored := [run for run in pending if store.record(run.id).exists() and not run.finished]
+    ):
+        return
+    reason = f"An earlier release made them, and did not measure `{stored[0].needs}`."
+    if read_record(stored[0].id).split < stored[0].copies.split:
+        reason = (
+            f"Its data have {stored[0].copies.count:,} repeated rows, which an earlier release "
+            "split between the training and the test set. That rewards memorising, so their "
+            "results are wrong."
         )
+    print(
+        f"{len(stored):,} stored runs of the study {study} will be trained again. {reason}",
+        file=sys.stderr,
+    )

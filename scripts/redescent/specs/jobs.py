@@ -10,6 +10,7 @@ from redescent.config.models import Saving
 from redescent.data.demands import Demand
 from redescent.data.portal.access import Access
 from redescent.data.sources import Source
+from redescent.fields import Strict
 from redescent.machine import Processor
 from redescent.machine.cost import Resources
 from redescent.specs.base import Spec
@@ -45,31 +46,43 @@ class CopiesSpec(PeekSpec):
     kind = "copies"
 
 
-class CheckSpec(Spec):
-    kind = "check"
-    # Raise it when the checks grow, so that unfinished studies must pass them again.
-    revision: int = 2
-    demands: tuple[Demand, ...] = ()
-
-    @property
-    def awaited(self) -> tuple[Path, ...]:
-        return (self.marker,) if self.demands else ()
-
-
 def _as_its_task_defines(settings: Any) -> Any:
     if isinstance(settings, dict):
         return task_named(settings["task"]).settings.model_validate(settings)
     return settings
 
 
+AnySettings = Annotated[SerializeAsAny[Settings], BeforeValidator(_as_its_task_defines)]
+
+
+class Trial(Strict):
+    """A run whose first step shows whether a user's code works."""
+
+    settings: AnySettings
+    data: tuple[str, ...]
+
+
+class CheckSpec(Spec):
+    kind = "check"
+    # Raise it when the checks grow, so that unfinished studies must pass them again.
+    revision: int = 2
+    demands: tuple[Demand, ...] = ()
+    trials: tuple[Trial, ...] = ()
+
+    @property
+    def awaited(self) -> tuple[Path, ...]:
+        return (self.marker,) if self.demands or self.trials else ()
+
+
 class TrainSpec(Spec):
     kind = "train"
     title: str
-    settings: Annotated[SerializeAsAny[Settings], BeforeValidator(_as_its_task_defines)]
+    settings: AnySettings
     seeds: tuple[int, ...]
     # The ids of the shards, and the markers of the jobs that must be done first.
     data: tuple[str, ...]
     after: tuple[Path, ...]
+    needs: str | None = None
     saving: Saving
     resources: Resources
     # In minutes, for a job that is sent to Slurm.
@@ -105,4 +118,4 @@ class TrainSpec(Spec):
 
     @property
     def runs(self) -> list[Run]:
-        return [Run(self.settings, seed, self.data) for seed in self.seeds]
+        return [Run(self.settings, seed, self.data, self.needs) for seed in self.seeds]

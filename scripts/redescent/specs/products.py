@@ -3,9 +3,13 @@
 import json
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from redescent import store
+from redescent.data.sources import Data
+from redescent.errors import InputError, suggest
 from redescent.fields import Strict
 from redescent.specs.base import Spec
 from redescent.store import atomic
@@ -19,6 +23,7 @@ REPORT_SPEC = ".report.json"
 
 # How much a study can say about the documents, from the most to the least.
 Scope = Literal["paper", "miniature", "simulated"]
+_IF_SET = Field(exclude_if=lambda value: value is None)
 
 
 def content_digest(spec_text: str) -> str:
@@ -62,6 +67,9 @@ class TableSpec(Product):
     runs: tuple[str, ...]
     # The table is partial if any of the study's runs are missing.
     n_missing: int
+    # These are written only if set, so that the spec of a stored table keeps its digest.
+    metric: Annotated[str | None, _IF_SET] = None
+    data: Annotated[Data | None, _IF_SET] = None
     code: str
 
     @property
@@ -79,6 +87,17 @@ class TableSpec(Product):
     @property
     def mem_mb(self) -> int:
         return 500 + len(self.runs) // 5
+
+
+def read_study(folder: Path) -> TableSpec:
+    """The spec of the tables in a folder that a user names."""
+    if not all((folder / name).is_file() for name in (STUDY_FILE, *TABLE_FILES)):
+        known = [str(path.parent) for path in store.RESULTS.glob(f"*/tables/*/{STUDY_FILE}")]
+        raise InputError(f"'{folder}' holds no tables of a study. {suggest(str(folder), known)}")
+    try:
+        return TableSpec.read(folder / STUDY_FILE)
+    except ValueError:
+        raise InputError(f"'{folder / STUDY_FILE}' is damaged, or from a later release.") from None
 
 
 class FigureSpec(Product):

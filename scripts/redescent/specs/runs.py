@@ -8,7 +8,7 @@ from redescent import store
 from redescent.store.copies import Copies, known_copies
 from redescent.store.identity import digest
 from redescent.store.records import read_record
-from redescent.tasks.base import Settings, Task
+from redescent.tasks.base import Settings, Task, plain_name
 from redescent.tasks.registry import task_named
 
 
@@ -19,6 +19,8 @@ class Run:
     settings: Settings
     seed: int
     data: tuple[str, ...]
+    # A metric that its study judges, and that the record of an earlier release may lack.
+    needs: str | None = None
 
     @property
     def task(self) -> Task[Any]:
@@ -47,4 +49,8 @@ class Run:
         """A name is fixed before any row is read, so only the record can show a wrong split."""
         if not store.record(self.id).exists():
             return False
-        return (split := self.copies.split) == 1 or read_record(self.id).split >= split
+        if (split := self.copies.split) == 1 and not self.needs:
+            return True
+        record = read_record(self.id)
+        has_all = self.needs in (None, *map(plain_name, record.metrics))
+        return record.split >= split and (has_all or record.status == "diverged")

@@ -51,6 +51,10 @@ def weights(run_id: str) -> Path:
     return RUNS / run_id / "weights.npz"
 
 
+def best_weights(run_id: str) -> Path:
+    return RUNS / run_id / "best_weights.npz"
+
+
 def progress_file(run_id: str) -> Path:
     return RUNS / run_id / "progress.json"
 

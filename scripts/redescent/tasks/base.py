@@ -1,8 +1,8 @@
 """What a task declares. The planner, the tables, the verdicts and the figures know only this."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from redescent.data.datasets import Dataset
 from redescent.data.demands import SampleRequest
@@ -10,7 +10,7 @@ from redescent.data.sources import Data
 from redescent.errors import suggest
 from redescent.fields import Count, Strict
 from redescent.machine.cost import Work
-from redescent.tasks.panels import Panel
+from redescent.tasks.panels import FinalPanel, Line, Panel
 
 # Values by name: the settings of a run, or its whole row of runs.csv.
 Row = Mapping[str, Any]
@@ -22,9 +22,15 @@ class Settings(Strict):
     # The settings that name a user's function. Each maps to the field in which the planner notes
     # the hash of its source, so that an edit to that source makes new runs.
     user_code: ClassVar[Mapping[str, str]] = {}
+    # How many steps try such a function out, once its trainer is made.
+    trial_steps: ClassVar[int] = 1
 
     task: str
     width: Count
+
+    def for_a_trial(self) -> Self:
+        """Settings under which a first step is cheap, and yet shows mistakes in a user's code."""
+        return self
 
 
 TaskSettings = TypeVar("TaskSettings", bound=Settings)
@@ -32,10 +38,21 @@ TaskSettings = TypeVar("TaskSettings", bound=Settings)
 
 @dataclass(frozen=True)
 class Requirement:
-    """A condition on the settings, with a phrase that completes "it needs ..."."""
+    """A condition on a run, with a phrase that completes "it needs ...".
+
+    It is given the settings, and also the metrics once there are any.
+    """
 
     is_met: Callable[[Row], bool]
     phrase: str
+
+
+@dataclass(frozen=True)
+class Error:
+    """What is tested for a peak in place of a metric of which more is better."""
+
+    label: str
+    of: Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -47,6 +64,13 @@ class Quantity:
     logarithmic: bool = True
     # For a metric that cannot be measured under all settings.
     requires: Requirement | None = None
+    error: Error | None = None
+    # Whether the runs of earlier releases lack it. They are trained again if a verdict needs it.
+    is_recent: bool = False
+
+    @property
+    def as_tested(self) -> "Quantity":
+        return replace(self, label=self.error.label) if self.error else self
 
     def is_measured(self, settings: Row) -> bool:
         return self.requires is None or self.requires.is_met(settings)
@@ -123,6 +147,13 @@ class Task(Generic[TaskSettings]):
     figure_row: Callable[[Sequence[Row]], Sequence[Panel]]
 
     # The rest is optional.
+    # Further metrics that a study's `metric` may name. The first also gives the answer for runs
+    # that measure none of the `judged` ones.
+    judged_on_request: tuple[str, ...] = ()
+    # The metric by whose lowest value a network is chosen for use, and "module:name" of what
+    # scores files with it and exports it. See cli/using/.
+    chosen_by: str | None = None
+    predictor: str | None = None
     # "module:name" of what makes one `Advance` of several trainers, if `work` lets them join.
     together: str | None = None
     # What to tell a user whose runs diverge or collapse, as a clause.
@@ -140,10 +171,14 @@ class Task(Generic[TaskSettings]):
     wording: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
     # A sentence that the foot of a figure must say about this run, if there is one.
     footnote: Callable[[Row], str | None] = lambda run: None
+    # Sentences for the report, about the runs of one study.
+    remarks: Callable[[Sequence[Row]], Iterable[str]] = lambda runs: ()
+    # The panel that the figure of a study gains if its `metric` is one of `judged_on_request`.
+    panel_of: Callable[[str], FinalPanel] = lambda y: FinalPanel([Line(y, "vermilion", marker="o")])
 
     def __post_init__(self) -> None:
         fitting = [rule.metric, rule.guessing] if (rule := self.interpolation) else []
-        for name in filter(None, [*self.judged, *self.remedies, *fitting]):
+        for name in filter(None, [*self.judged, *self.judged_on_request, *self.remedies, *fitting]):
             self.quantity(name)
 
     @property
@@ -159,3 +194,18 @@ class Task(Generic[TaskSettings]):
     def measured(self, settings: Row, among: Iterable[str]) -> list[str]:
         """Those of these metrics that a run with these settings measures."""
         return [name for name in among if self.quantity(name).is_measured(settings)]
+
+    def judged_for(self, run: Row, chosen: str | None = None) -> list[str]:
+        """The metrics to test. The first gives the answer, and a study may have `chosen` it."""
+        # A run that measures none still gets a verdict, so that it is not overlooked.
+        usual = self.measured(run, self.judged) or [*self.judged_on_request, *self.judged][:1]
+        return [*dict.fromkeys(filter(None, [chosen, *usual]))]
+
+
+def of_class(metric: str, number: int) -> str:
+    """A record holds some metrics for each class. Tables show those of the signal."""
+    return f"{metric}[{number}]"
+
+
+def plain_name(key: str) -> str:
+    return key.partition("[")[0]

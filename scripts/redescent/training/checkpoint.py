@@ -1,4 +1,4 @@
-"""Checkpoints and final weights: arrays in NumPy's npz, with a JSON header and never a pickle."""
+"""Checkpoints and weights: arrays in NumPy's npz, with a JSON header and never a pickle."""
 
 import json
 import zipfile
@@ -32,6 +32,23 @@ def save(run_id: str, trainer: Trainer, history: History, split: int = 1) -> Non
 
 def save_weights(run_id: str, trainer: Trainer) -> None:
     _write(store.weights(run_id), {"format": WEIGHTS_FORMAT, "run": run_id}, trainer.weights())
+
+
+def save_best_weights(run_id: str, trainer: Trainer, step: int) -> None:
+    header = {"format": WEIGHTS_FORMAT, "run": run_id, "step": step}
+    _write(store.best_weights(run_id), header, trainer.weights())
+
+
+def kept_weights(run_id: str, step: int, last_step: int) -> Arrays | None:
+    """The run's weights after this step, if they are stored."""
+    for path in (store.best_weights(run_id), store.weights(run_id)):
+        if path.exists() and _is_whole(path):
+            with np.load(path, allow_pickle=False) as stored:
+                arrays = dict(stored)
+            header = json.loads(arrays.pop("header").item())
+            if header["format"] <= WEIGHTS_FORMAT and header.get("step", last_step) == step:
+                return arrays
+    return None
 
 
 def _is_whole(path: Path) -> bool:

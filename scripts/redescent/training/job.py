@@ -1,6 +1,7 @@
 """A training job: trains those of its runs that are not finished, and records them."""
 
 import gc
+import math
 import pkgutil
 import sys
 import traceback
@@ -16,6 +17,7 @@ from redescent.specs.runs import Run
 from redescent.store import atomic
 from redescent.store.progress import Progress, is_being_trained, run_lock
 from redescent.store.records import Record, read_record
+from redescent.tasks.base import plain_name
 from redescent.tasks.trainer import Advance, Trainer
 from redescent.training import checkpoint
 from redescent.training.loop import History, Outcome, Seeds, fit
@@ -49,10 +51,12 @@ def make_trainer(run: Run, device: Processor) -> Trainer:
 def _check_metrics(run: Run, outcome: Outcome) -> None:
     """A metric with another name than was declared would leave an empty column in the tables."""
     task = run.task
-    declared = {*task.measured(run.settings.model_dump(), (metric.name for metric in task.metrics))}
-    given = {*outcome.metrics, *outcome.history.curves[-1]} - {"step", task.time.name}
-    undeclared = given - declared
-    lacking = set() if outcome.status == "diverged" else declared - {*outcome.metrics}
+    declared, final = {metric.name for metric in task.metrics}, {*map(plain_name, outcome.metrics)}
+    given = {*final, *map(plain_name, outcome.history.curves[-1])} - {"step", task.time.name}
+    undeclared, expected = given - declared, set()
+    if outcome.status != "diverged":
+        expected = {*task.measured(run.settings.model_dump() | outcome.metrics, declared)}
+    lacking = expected - final
     if undeclared or lacking:
         raise ValueError(
             f"The trainer of the task {task.name} does not give the metrics that it declares. "
@@ -115,15 +119,23 @@ def _train(seeds: Seeds, job: TrainSpec, supervisor: Supervisor) -> None:
     advance: Advance = trainers[0].advance
     if len(trainers) > 1:
         advance = pkgutil.resolve_name(str(job.runs[0].task.together))(trainers)
-    for seed, outcome in fit(seeds, advance, supervisor.between_steps):
+
+    def keep_the_best(seed: int) -> None:
+        (trainer, history), metric = seeds[seed], runs[seed].task.chosen_by
+        if job.saving.keep_weights and metric:
+            *earlier, latest = (row[metric] for row in history.curves)
+            if latest < min(earlier, default=math.inf):
+                checkpoint.save_best_weights(runs[seed].id, trainer, history.step)
+
+    for seed, outcome in fit(seeds, advance, supervisor.between_steps, keep_the_best):
         with _noting_failure([runs[seed]]):
             _record(runs[seed], seeds[seed][0], outcome, job, resumed_from)
 
 
 def _set_aside(run: Run) -> None:
-    """Keeps what an earlier split gave, as run.split1.json and weights.split1.npz."""
+    """Keeps what an earlier release gave, as run.split1.json and weights.split1.npz."""
     split = read_record(run.id).split
-    for path in (store.weights(run.id), store.record(run.id)):
+    for path in (store.weights(run.id), store.best_weights(run.id), store.record(run.id)):
         if path.exists():
             path.replace(path.with_suffix(f".split{split}{path.suffix}"))
 
@@ -140,7 +152,8 @@ def _claim(run: Run, locks: ExitStack) -> bool:
     print(f"Seed {run.seed}, run {run.id}: training")
     if store.record(run.id).exists():
         _set_aside(run)
-    for path in (store.checkpoint, store.weights, store.progress_file, store.record):
+    weights = store.weights, store.best_weights
+    for path in (store.checkpoint, *weights, store.progress_file, store.record):
         atomic.clear_scratch(path(run.id))
     return True
 

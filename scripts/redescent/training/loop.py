@@ -8,6 +8,7 @@ from time import perf_counter
 import numpy as np
 
 from redescent.store.records import Metrics, Status
+from redescent.tasks.base import plain_name
 from redescent.tasks.trainer import Advance, Summary, Trainer
 
 # The loop asks the trainer for about this much work at a time.
@@ -49,7 +50,8 @@ def _evaluate(trainer: Trainer, history: History, name: str) -> Outcome | None:
     started, outcome = perf_counter(), None
     row = {"step": history.step, **trainer.evaluate(history.step)}
     history.curves.append(row)
-    print(name, *(f"{key} {value:.6g}" for key, value in row.items()), sep="  ", flush=True)
+    shown = (f"{key} {value:.6g}" for key, value in row.items() if key == plain_name(key))
+    print(name, *shown, sep="  ", flush=True)
     if not all(map(math.isfinite, row.values())):
         outcome = Outcome("diverged", {}, history)
     elif history.step == trainer.steps:
@@ -59,7 +61,10 @@ def _evaluate(trainer: Trainer, history: History, name: str) -> Outcome | None:
 
 
 def fit(
-    seeds: Seeds, advance: Advance, between_steps: Callable[[Seeds], None] = lambda _: None
+    seeds: Seeds,
+    advance: Advance,
+    between_steps: Callable[[Seeds], None] = lambda _: None,
+    evaluated: Callable[[int], None] = lambda seed: None,
 ) -> Iterator[tuple[int, Outcome]]:
     """Trains seeds whose histories end at the same step, and gives each outcome once it is known.
 
@@ -79,6 +84,8 @@ def fit(
             stride = math.ceil(n_steps * STRIDE_SECONDS / max(seconds, 1e-6))
             between_steps(training)
         for seed, (trainer, history) in list(training.items()):
-            if outcome := _evaluate(trainer, history, f"seed {seed}"):
+            outcome = _evaluate(trainer, history, f"seed {seed}")
+            evaluated(seed)
+            if outcome:
                 del training[seed]
                 yield seed, outcome

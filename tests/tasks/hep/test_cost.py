@@ -1,21 +1,20 @@
 import pytest
+from learning import classification, regression
 
 from redescent.machine import cost
 from redescent.planning.planner import make_plan
-from redescent.tasks.hep.classification.task import Classification
-from redescent.tasks.hep.cost import mlp_size
+from redescent.tasks.hep.cost import mlp_size, transformer_size
 from redescent.tasks.hep.networks import mlp, transformer
-from redescent.tasks.hep.regression.task import Regression, transformer_size
 
-MLP = Classification(width=7, depth=5, n_train=2)
-TRANSFORMER = Regression(width=6, depth=3, feedforward_ratio=2, n_train=2)
+MLP = classification(width=7, depth=5, n_train=2)
+TRANSFORMER = regression(width=6, depth=3, feedforward_ratio=2, n_train=2)
 
 
 @pytest.mark.parametrize(
     ("size", "network"),
     [
         (mlp_size(MLP, 11, 4), mlp.initial_layers(MLP, 11, 4)),
-        (transformer_size(TRANSFORMER, 11), transformer.initial_layers(11, 6, 3, 2)),
+        (transformer_size(TRANSFORMER, 11, 4), transformer.initial_layers(TRANSFORMER, 11, 4)),
     ],
 )
 def test_parameters_are_counted_as_torch_does(size, network):

@@ -5,28 +5,27 @@ import weakref
 import numpy as np
 import pytest
 import torch
+from learning import classification, regression, sample_of
 from torch.overrides import TorchFunctionMode
 
-from redescent.data.samples import Events, Jets
-from redescent.tasks.hep.classification.task import Classification
-from redescent.tasks.hep.classification.trainer import event_classifier
+from redescent.data.samples import Jets
+from redescent.tasks.hep.classification.trainer import classifier
 from redescent.tasks.hep.learner import TEST
-from redescent.tasks.hep.regression.task import Regression
-from redescent.tasks.hep.regression.trainer import jet_regressor
+from redescent.tasks.hep.regression.trainer import regressor
 
 META = torch.device("meta")
 SMALL = {"width": 4, "n_train": 40, "n_validation": 40, "n_test": 40, "batch_size": 16}
 
 
-def classifier(**given):
-    events = Events(np.ones((40, 5), np.float32), np.arange(40) % 3)
-    return event_classifier(Classification(**SMALL | given), 0, [events] * 3, 3, META)
+def mlp_trainer(**given):
+    events = sample_of(np.ones((40, 5), np.float32), np.arange(40) % 3)
+    return classifier(classification(**SMALL | given), 0, events, META)
 
 
-def regressor(**given):
+def transformer_trainer(**given):
     n_tracks, ones = 1 + np.arange(40) % 7, np.ones(40, np.float32)
-    jets = Jets(np.ones((n_tracks.sum(), 5), np.float32), n_tracks, ones, ones)
-    return jet_regressor(Regression(heads=2, pooling="mean", **SMALL | given), 0, [jets] * 3, META)
+    jets = sample_of(Jets(np.ones((n_tracks.sum(), 5), np.float32), n_tracks, ones), ones)
+    return regressor(regression(heads=2, pooling="mean", **SMALL | given), 0, jets, META)
 
 
 @pytest.fixture
@@ -58,7 +57,7 @@ class Watch(TorchFunctionMode):
         return result
 
 
-@pytest.mark.parametrize("make", [classifier, regressor])
+@pytest.mark.parametrize("make", [mlp_trainer, transformer_trainer])
 def test_only_the_first_of_many_steps_takes_anything_from_the_host(make):
     trainer = make()
     with Watch() as first:
@@ -70,7 +69,7 @@ def test_only_the_first_of_many_steps_takes_anything_from_the_host(make):
     assert trainer._outputs(TEST).device == META
 
 
-@pytest.mark.parametrize("make", [classifier, regressor])
+@pytest.mark.parametrize("make", [mlp_trainer, transformer_trainer])
 @pytest.mark.parametrize(
     ("given", "expected", "before"), [({}, "ieee", "tf32"), ({"precision": "tf32"}, "tf32", "ieee")]
 )
@@ -80,14 +79,14 @@ def test_the_setting_alone_decides_the_precision(make, given, expected, before, 
     with Watch() as watch:
         trainer.advance(0, 1)
         trainer._outputs(TEST)
-    products = ["matmul", "mm", "baddbmm"] if make is regressor else ["matmul"]
+    products = ["matmul"]
     assert [watch.precisions[name] for name in products] == [{expected}] * len(products)
     # The fused kernels of attention choose their own arithmetic.
     assert "scaled_dot_product_attention" not in watch.precisions
     assert matmul.fp32_precision == before
 
 
-@pytest.mark.parametrize("make", [classifier, regressor])
+@pytest.mark.parametrize("make", [mlp_trainer, transformer_trainer])
 def test_a_finished_run_frees_its_memory_at_once_for_the_next_seed(make):
     trainer = make()
     trainer.advance(0, 1)
@@ -98,7 +97,7 @@ def test_a_finished_run_frees_its_memory_at_once_for_the_next_seed(make):
 
 def test_a_billion_parameters_are_held_four_times():
     with META:
-        trainer = classifier(width=8192, depth=16)
+        trainer = mlp_trainer(width=8192, depth=16)
     with Watch() as watch:
         trainer.advance(0, 1)
         trainer._outputs(TEST)

@@ -5,33 +5,34 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 import torch
+from learning import classification, regression, sample_of
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from redescent.data.samples import Events, Jets
+from redescent.data.samples import Jets
 from redescent.tasks.hep import adam
-from redescent.tasks.hep.classification.task import Classification
-from redescent.tasks.hep.classification.trainer import event_classifier
+from redescent.tasks.hep.classification.trainer import classifier
 from redescent.tasks.hep.graphs import Replayer
 from redescent.tasks.hep.networks import mlp, products
-from redescent.tasks.hep.regression.task import Regression
-from redescent.tasks.hep.regression.trainer import jet_regressor
+from redescent.tasks.hep.regression.trainer import regressor
 from redescent.tasks.hep.together import join
 
 CPU, RNG = torch.device("cpu"), np.random.default_rng(0)
 # An epoch has two whole batches and a short one, and the rate never stays the same.
 SMALL = {"width": 4, "n_train": 40, "batch_size": 16, "epochs": 50, "schedule": "cosine"}
-EVENTS = Events(RNG.normal(size=(40, 5)).astype("f4"), np.arange(40) % 3)
+EVENTS = sample_of(RNG.normal(size=(40, 5)).astype("f4"), np.arange(40) % 3)
 N_TRACKS, TARGET = RNG.integers(1, 18, 40), RNG.normal(size=40).astype("f4")
-JETS = Jets(RNG.normal(size=(N_TRACKS.sum(), 3)).astype("f4"), N_TRACKS, np.exp(TARGET), TARGET)
+JETS = sample_of(
+    Jets(RNG.normal(size=(N_TRACKS.sum(), 3)).astype("f4"), N_TRACKS, np.exp(TARGET)), TARGET
+)
 
 
-def classifier(seed):
-    return event_classifier(Classification(**SMALL), seed, [EVENTS] * 3, 3, CPU)
+def mlp_trainer(seed):
+    return classifier(classification(**SMALL), seed, EVENTS, CPU)
 
 
-def regressor(seed):
-    return jet_regressor(Regression(heads=2, pooling="mean", **SMALL), seed, [JETS] * 3, CPU)
+def transformer_trainer(seed):
+    return regressor(regression(heads=2, pooling="mean", **SMALL), seed, JETS, CPU)
 
 
 @pytest.fixture(autouse=True)
@@ -101,7 +102,7 @@ def on_stream(learner, stream=RecordingStream, is_eager=False):
     return learner
 
 
-@pytest.mark.parametrize("make", [classifier, regressor])
+@pytest.mark.parametrize("make", [mlp_trainer, transformer_trainer])
 def test_replayed_seeds_have_the_bits_of_eager_ones(make):
     group = [on_stream(make(seed)) for seed in range(2)]
     for start, stop in ((0, 1), (1, 21), (21, 150)):
@@ -123,7 +124,7 @@ def test_replayed_seeds_have_the_bits_of_eager_ones(make):
     ("stream", "message"), [(FailingStream, "not be captured"), (FaultyStream, "other weights")]
 )
 def test_a_bad_graph_is_reported_and_spoils_nothing(stream, message, capsys):
-    found, eager = on_stream(classifier(0), stream), on_stream(classifier(0), is_eager=True)
+    found, eager = on_stream(mlp_trainer(0), stream), on_stream(mlp_trainer(0), is_eager=True)
     for learner in (found, eager):
         learner.advance(0, 150)
     assert capsys.readouterr().out.count(message) == 1
@@ -131,9 +132,9 @@ def test_a_bad_graph_is_reported_and_spoils_nothing(stream, message, capsys):
 
 
 def test_adam_in_pieces_is_adam(monkeypatch):
-    whole = classifier(0)
+    whole = mlp_trainer(0)
     monkeypatch.setitem(adam.PIECES, "cpu", 8)
-    cut = classifier(0)
+    cut = mlp_trainer(0)
     whole.advance(0, 10)
     cut.restore(whole.state())
     for learner in (whole, cut):

@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 import torch
 from fitting import fit
+from learning import classification, regression
 from torch.nn.functional import cross_entropy
 
-from redescent.data.samples import Jets
+from redescent.data.samples import Jets, Split
 from redescent.errors import InputError
 from redescent.tasks.hep.classification import metrics
-from redescent.tasks.hep.classification.task import Classification
 from redescent.tasks.hep.learner import early_stopping
-from redescent.tasks.hep.regression.baselines import jet_fit_loss
-from redescent.tasks.hep.regression.task import Regression
+from redescent.tasks.hep.regression.baselines import baseline_loss
 from redescent.tasks.registry import TASKS
 
 SMALL = {"n_train": 200, "n_validation": 200, "n_test": 400, "batch_size": 64}
@@ -29,7 +28,7 @@ def make(shards, bundled_config):
 
 
 def test_a_wide_mlp_interpolates_and_is_overconfident(make):
-    settings = Classification(width=48, epochs=150, learning_rate=3e-3, **SMALL)
+    settings = classification(width=48, epochs=150, learning_rate=3e-3, **SMALL)
     found = fit(make(settings), 15).metrics
     assert (found["train_error"], found["guessing_error"]) == (0, 0.75)
     assert found["test_error"] < 0.65
@@ -38,13 +37,13 @@ def test_a_wide_mlp_interpolates_and_is_overconfident(make):
 
 
 def test_the_transformer_beats_the_mean(make):
-    settings = Regression(width=8, epochs=30, learning_rate=1e-2, **SMALL)
+    settings = regression(width=8, epochs=30, learning_rate=1e-2, **SMALL)
     assert fit(make(settings), 8).metrics["early_stopped_test_loss"] < 0.75
 
 
 def test_deep_narrow_mlps_die_under_torchs_initialisation_and_train_under_hes(make):
     def statuses(init):
-        settings = Classification(
+        settings = classification(
             width=8, depth=16, init=init, learning_rate=1e-3, epochs=100, **SMALL
         )
         outcomes = [fit(make(settings, seed), 1) for seed in range(8)]
@@ -55,11 +54,11 @@ def test_deep_narrow_mlps_die_under_torchs_initialisation_and_train_under_hes(ma
 
 
 def test_an_exploding_run_is_recorded_as_diverged(make):
-    settings = Classification(width=8, epochs=5, learning_rate=1e30, **SMALL)
+    settings = classification(width=8, epochs=5, learning_rate=1e30, **SMALL)
     assert fit(make(settings), 3).status == "diverged"
 
 
-@pytest.mark.parametrize("task", [Classification, Regression])
+@pytest.mark.parametrize("task", [classification, regression])
 def test_evaluating_does_not_disturb_training(make, task):
     settings = task(width=4, epochs=4, learning_rate=1e-2, **SMALL)
     rarely, often = (fit(make(settings), n).history.curves[-1] for n in (1, 12))
@@ -67,7 +66,7 @@ def test_evaluating_does_not_disturb_training(make, task):
 
 
 def test_each_epoch_visits_every_row_once_in_a_new_order(make):
-    trainer, batches = make(Classification(width=2, **SMALL)), []
+    trainer, batches = make(classification(width=2, **SMALL)), []
     select = trainer.inputs.select
     trainer.inputs.select = lambda split, batch: (
         batches.append(batch.indices) or select(split, batch)
@@ -81,7 +80,7 @@ def test_each_epoch_visits_every_row_once_in_a_new_order(make):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
 def test_a_promised_gpu_that_is_absent_is_an_error(make):
     with pytest.raises(InputError, match="finds no GPU"):
-        make(Classification(width=2, **SMALL), device="cuda")
+        make(classification(width=2, **SMALL), device="cuda")
 
 
 def test_the_temperature_undoes_a_known_scaling():
@@ -104,7 +103,7 @@ def test_no_temperature_gives_a_lower_loss(scale, skill):
 
 
 def test_scores_do_not_depend_on_the_blocks_in_which_jets_are_scored(make, monkeypatch):
-    settings = Regression(width=4, **SMALL)
+    settings = regression(width=4, **SMALL)
     whole = make(settings).evaluate(0)
     monkeypatch.setattr("redescent.tasks.hep.learner.SCORING_ROWS", 1)
     assert make(settings).evaluate(0) == pytest.approx(whole, rel=1e-5)
@@ -116,9 +115,9 @@ def test_the_baseline_leaves_only_the_noise():
     def jets():
         log_sum, n_tracks = rng.normal(10, 1, 20_000), rng.integers(1, 20, 20_000)
         target = 0.1 * log_sum**2 - log_sum + np.log(n_tracks) + rng.normal(0, 0.3, 20_000)
-        return Jets(None, n_tracks, np.exp(log_sum), target)
+        return Split(Jets(None, n_tracks, np.exp(log_sum)), target)
 
-    assert jet_fit_loss(jets(), jets()) == pytest.approx(0.09, rel=0.03)
+    assert baseline_loss(jets(), jets()) == pytest.approx(0.09, rel=0.03)
 
 
 def test_the_two_rules_of_early_stopping():
@@ -132,7 +131,7 @@ def test_the_two_rules_of_early_stopping():
     }
 
 
-@pytest.mark.parametrize("task", [Classification, Regression])
+@pytest.mark.parametrize("task", [classification, regression])
 def test_an_epoch_under_a_ceiling_is_one_pass_over_what_there_is(make, task):
     trainer = make(task(width=2, epochs=2, n_train=10**9, n_train_is_ceiling=True, batch_size=5000))
     assert 10_000 < sum(trainer.train_counts) < 34_000

@@ -3,8 +3,9 @@
 import itertools
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,10 +35,20 @@ class Advice:
     left_out: dict[str, str]
     missing: dict[str, list[float | str]]
     group: str | None
+    weight: str | None
     # The number of events in the rarest class, or of all that have a target.
     n_events: int
     # For each class, how many different rows its sample has.
     n_distinct: Counter[int]
+    remarks: Sequence[str] = ()
+
+
+class Proposal(NamedTuple):
+    """The settings of the data set that `advice` does not hold, and those of the first study."""
+
+    dataset: dict[str, Any]
+    advice: Advice
+    study: dict[str, Any]
 
 
 def _suspicion(name: str, profile: Profile) -> str | None:
@@ -94,6 +105,17 @@ def _group(
     return max(related, key=lambda name: (name not in values, likeness[name]), default=None)
 
 
+def _weight(profile: Profile, candidates: list[str]) -> str | None:
+    """The column that is most plainly named as the whole weight, among those that can be one."""
+
+    def can_weigh(name: str) -> bool:
+        column, values = profile.columns[name], profile.sample[name]
+        totals = np.bincount(profile.classes, values)[np.unique(profile.classes)]
+        return not (column.not_finite or column.is_constant) and bool((totals > 0).all())
+
+    return next(filter(can_weigh, names.whole_weights(candidates)), None)
+
+
 def advise(profile: Profile) -> Advice:
     target, sample = profile.target, profile.sample
     reasons = {name: _suspicion(name, profile) for name in profile.columns if name != target}
@@ -130,14 +152,15 @@ def advise(profile: Profile) -> Advice:
     chosen = [name for name, reason in reasons.items() if not reason]
     left_out = {name: names.suspicion(name) or reason for name, reason in profile.left_out.items()}
     left_out = {name: reason for name, reason in reasons.items() if reason} | left_out
-    left_out.pop(group or "", None)
+    weight = _weight(profile, [name for name in reasons if name not in chosen])
+    left_out = {name: reason for name, reason in left_out.items() if name not in (group, weight)}
     missing: dict[str, list[float | str]] = {
         name: [*markers[name]] for name in filter(None, [*chosen, target]) if markers[name]
     }
     if profile.label and profile.no_labels:
         missing[profile.label] = [*profile.no_labels]
     n_distinct = Counter(profile.classes[rows[known[rows]]].tolist())
-    return Advice(chosen, left_out, missing, group, n_events, n_distinct)
+    return Advice(chosen, left_out, missing, group, weight, n_events, n_distinct)
 
 
 def first_study(n_events: int, n_features: int, n_outputs: int) -> dict[str, Any]:
@@ -155,9 +178,16 @@ def first_study(n_events: int, n_features: int, n_outputs: int) -> dict[str, Any
     # Most networks of width 1 are dead from the start.
     widths = {max(2, round(factor * max(threshold, 4))) for factor in WIDTH_FACTORS}
     return {
+        **sizes(n_train, n_events, n_outputs),
+        "width": sorted(widths),
+        "epochs": STEPS // math.ceil(n_train / 128),
+    }
+
+
+def sizes(n_train: int, n_events: int, n_outputs: int) -> dict[str, int]:
+    """Of the three sets, where the rarest class has `n_events`."""
+    return {
         "n_train": n_train,
         "n_validation": n_outputs * min(math.ceil(1000 / n_outputs), n_events // 8),
         "n_test": n_outputs * min(math.ceil(4000 / n_outputs), 2 * n_events // 5),
-        "width": sorted(widths),
-        "epochs": STEPS // math.ceil(n_train / 128),
     }

@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 
 from redescent.bundle import OWN_CONFIG
-from redescent.cli.init.advice import MIN_EVENTS, Advice, advise, first_study
+from redescent.cli.init.advice import MIN_EVENTS, Advice, Proposal, advise, first_study
+from redescent.cli.init.jets import holds_jets, of_jets
 from redescent.cli.init.profile import Profile
 from redescent.cli.printing import show
 from redescent.config import json_schema
@@ -26,7 +27,6 @@ suite: mine
 
 datasets:
   my_data:
-    kind: events
 {dataset}
 
 suites:
@@ -96,11 +96,14 @@ def _missing(advice: Advice) -> Iterator[str]:
         yield f"{_text(name)}: {listed if len(markers) == 1 else f'[{listed}]'}"
 
 
-def _summary(advice: Advice, n_train: int) -> Iterator[str]:
+def _summary(advice: Advice, n_train: int, kind: str) -> Iterator[str]:
     """It fits a screen, however many columns there are."""
-    yield f"Wrote {OWN_CONFIG}: {len(advice.features)} features, {n_train} training events."
+    yield f"Wrote {OWN_CONFIG}: {len(advice.features)} features, {n_train} training {kind}."
+    yield from advice.remarks
     if advice.group:
         yield f"Rows with the same {_text(advice.group)} stay in one set."
+    if advice.weight:
+        yield f"Events are weighted by {_text(advice.weight)}. Check that it is their whole weight."
     markers = [*_wrapped(_missing(advice), "Taken to mean no value:")] if advice.missing else []
     for lines, n_shown in ((markers, 3), ([*_left_out(advice, 2)], 15)):
         yield from (line.removesuffix(",") for line in lines[:n_shown])
@@ -120,6 +123,8 @@ def _dataset(origin: dict[str, Any], advice: Advice) -> Iterator[str]:
             yield f"{key}: {_text(value)}"
     if advice.group:
         yield f"group: {_text(advice.group)}  # Rows that share it stay in one split."
+    if advice.weight:
+        yield f"weight: {_text(advice.weight)}  # Enters the loss and every metric."
     if advice.missing:
         yield 'missing: {  # Found in these columns, and taken to mean "no value".'
         yield from _wrapped(_missing(advice), " ")
@@ -171,11 +176,9 @@ def _require_events(
             )
 
 
-def write_config(
+def _of_events(
     files: Sequence[str], label: str | None, target: str | None, tree: str | None
-) -> None:
-    if OWN_CONFIG.exists() or OWN_CONFIG.is_symlink():
-        raise InputError(f"'{OWN_CONFIG}' is there already. Edit it, or move it away.")
+) -> Proposal:
     by_file = not label and not target
     if by_file and len(files) < 2:
         raise InputError("FILE: give one for each class, or name a column by --label or --target.")
@@ -198,11 +201,24 @@ def write_config(
         if by_file
         else {"files": files}
     )
-    lines = _dataset({**origin, "tree": tree, "label": label, "target": target}, advice)
     study = first_study(advice.n_events, len(advice.features), max(1, len(classes)))
+    answer = {"tree": tree, "label": label, "target": target}
+    return Proposal({"kind": "events", **origin, **answer}, advice, study)
+
+
+def write_config(
+    files: Sequence[str], label: str | None, target: str | None, tree: str | None
+) -> None:
+    if OWN_CONFIG.exists() or OWN_CONFIG.is_symlink():
+        raise InputError(f"'{OWN_CONFIG}' is there already. Edit it, or move it away.")
+    paths = [path for found in _find(files) for path in found]
+    if not tree and all(map(holds_jets, paths)):
+        dataset, advice, study = of_jets(files, paths, label, target)
+    else:
+        dataset, advice, study = _of_events(files, label, target, tree)
     text = TEMPLATE.format(
         schema=SCHEMA,
-        dataset="\n".join(f"    {line}" for line in lines),
+        dataset="\n".join(f"    {line}" for line in _dataset(dataset, advice)),
         task="regression" if target else "classification",
         **study,
     )
@@ -212,5 +228,5 @@ def write_config(
             file.write(text)
     except OSError as error:
         raise InputError(f"'{error.filename}' cannot be written: {error.strerror}.") from error
-    for line in _summary(advice, study["n_train"]):
+    for line in _summary(advice, study["n_train"], dataset["kind"]):
         show(line, wrap=False)

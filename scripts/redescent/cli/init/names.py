@@ -1,6 +1,7 @@
 """What the name of a column says about it."""
 
 import re
+from collections.abc import Iterable
 
 WEIGHT, IDENTIFIER = "looks like a weight", "looks like an identifier"
 # All patterns are matched against the words of a name, in lower case and with spaces between them.
@@ -25,6 +26,13 @@ _SUSPECTS = {
     "looks like a score": r"score|bdt|xgb|\bn ?n ?out"
     + r"|\b(dnn|nn|mva|prob|proba|probability|pred|prediction)\b",
 }
+# Names of an event's whole weight, the plainest first. A factor or a variation of it matches none.
+_WEIGHT = "(weights?|wgt|wght|wt|w)"
+_WHOLE_WEIGHTS = (
+    rf"(tot|total|final|full) ?(event |evt )?{_WEIGHT}|{_WEIGHT} (tot|total|final)",
+    rf"(event|evt|ev)? ?{_WEIGHT}|{_WEIGHT} (event|evt|nom|nominal)|(nom|nominal) {_WEIGHT}",
+    rf"(mc|gen|generator) ?(event |evt )?{_WEIGHT}|{_WEIGHT} (mc|gen)",
+)
 
 
 def _words(name: str) -> str:
@@ -34,6 +42,11 @@ def _words(name: str) -> str:
 def suspicion(name: str) -> str | None:
     """Why a column of this name should be no feature."""
     return next((why for why, words in _SUSPECTS.items() if re.search(words, _words(name))), None)
+
+
+def whole_weights(names: Iterable[str]) -> list[str]:
+    words = {name: _words(name) for name in names}
+    return [name for kind in _WHOLE_WEIGHTS for name in words if re.fullmatch(kind, words[name])]
 
 
 def numbers_events(name: str) -> bool:

@@ -113,16 +113,25 @@ def _refuse_pickled(table: _Table, name: str, path: Location, setting: str) -> N
         )
 
 
+def _native(rows: NDArray[Any]) -> NDArray[Any]:
+    """Arrow takes neither the other byte order nor, for most purposes, half precision."""
+    kind = np.float32 if rows.dtype.name == "float16" else rows.dtype.name
+    return np.ascontiguousarray(rows, kind)
+
+
+def as_column(rows: NDArray[Any]) -> pa.Array:
+    """One number or one text for each row."""
+    if rows.dtype.kind in "SO":
+        return pa.array(rows.tolist(), pa.binary()).cast(pa.string())
+    return pa.array(_native(rows))
+
+
 def _column(rows: NDArray[Any], choice: Choice) -> pa.Array:
     for field in choice.leaf.fields:
         rows = rows[field] if rows.dtype.names else rows[:, int(field)]
-    if choice.leaf.type == "string":
-        return pa.array(rows.tolist(), pa.binary()).cast(pa.string())
-    # Arrow takes neither the other byte order nor, for most purposes, half precision.
-    kind = np.float32 if rows.dtype.name == "float16" else rows.dtype.name
-    rows = np.ascontiguousarray(rows, kind)
     if not choice.leaf.depth:
-        return pa.array(rows)
+        return as_column(rows)
+    rows = _native(rows)
     import awkward as ak
 
     lists = ak.from_arrow(pa.array(list(rows))) if rows.dtype == object else ak.from_numpy(rows)

@@ -1,4 +1,4 @@
-"""Adam, and the schedule of its rate."""
+"""Adam with the weight decay of AdamW, and the schedule of its rate."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from redescent.tasks.hep.networks.layers import Parameters
+from redescent.tasks.hep.networks.parameters import Parameters
 from redescent.tasks.hep.settings import Learning
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
@@ -20,19 +20,19 @@ SHORT_VECTOR, PIECES = 2**21, {"cuda": 32}
 Rate = float | Tensor
 
 
-def _update(rate: Rate, *tensors: Sequence[Tensor]) -> None:
-    """The kernel of `torch.optim.Adam(fused=True)`, on weights, gradients, both moments and counts.
+def _update(rate: Rate, decay: float, *tensors: Sequence[Tensor]) -> None:
+    """The kernel of `torch.optim.AdamW(fused=True)`, on weights, gradients, moments and counts.
 
     The class has as much overhead as a small network's whole step, and imports the compiler, which
     takes longer than a small run.
     """
     weights, gradients, means, squares, counts = map(list, tensors)
-    torch._fused_adam_(
+    torch._fused_adamw_(
         *(weights, gradients, means, squares, [], counts),
         lr=rate,
         beta1=BETA_1,
         beta2=BETA_2,
-        weight_decay=0.0,
+        weight_decay=decay,
         eps=EPSILON,
         amsgrad=False,
         maximize=False,
@@ -48,8 +48,8 @@ def _moments(weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 class Adam:
     """Adam for a bundled network, whose parameters are one vector; or for a stack of them."""
 
-    def __init__(self, parameters: Parameters) -> None:
-        self.n_params, self.device = parameters.count, parameters.values.device
+    def __init__(self, parameters: Parameters, decay: float = 0) -> None:
+        self.n_params, self.device, self.decay = parameters.count, parameters.values.device, decay
         weights = parameters.values
         n = PIECES.get(self.device.type, 1) if weights.numel() < SHORT_VECTOR else 1
         self.vectors = weights, torch.zeros_like(weights), torch.zeros_like(weights)
@@ -70,14 +70,14 @@ class Adam:
 
     def update(self, rate: Rate) -> None:
         self.counts.add_(1)
-        _update(rate, *self._pieces)
+        _update(rate, self.decay, *self._pieces)
 
 
 class ModuleAdam:
     """Adam for a user's network. Its state also holds that network's buffers."""
 
-    def __init__(self, module: nn.Module) -> None:
-        self.module = module
+    def __init__(self, module: nn.Module, decay: float) -> None:
+        self.module, self.decay = module, decay
         self.trained = {name: p for name, p in module.named_parameters() if p.requires_grad}
         self.moments = {name: _moments(weights) for name, weights in self.trained.items()}
         self.n_params = sum(weights.numel() for weights in self.trained.values())
@@ -101,7 +101,7 @@ class ModuleAdam:
         ]
         with torch.no_grad():
             torch._foreach_add_([count for *_, count in used], 1)
-            _update(rate, *zip(*used, strict=True))
+            _update(rate, self.decay, *zip(*used, strict=True))
 
 
 def learning_rates(settings: Learning, start: int, stop: int) -> NDArray[np.float64]:

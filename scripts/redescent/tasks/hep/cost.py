@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from redescent.data.sources import Data
+from redescent.data.sources import TRACKS_PER_JET, Data
 from redescent.machine import Processor
 from redescent.machine.cost import Work, dense_parameters
 from redescent.tasks.hep.settings import Learning
@@ -45,14 +45,35 @@ def mlp_size(settings: Learning, n_features: int, n_outputs: int) -> NetworkSize
     return NetworkSize(
         n_params=n_params,
         depth=depth,
-        tokens_per_row=1,
+        tokens_per_row=2 * TRACKS_PER_JET if settings.on_jets else 1,
         activations_per_layer=3,
         overhead_per_layer=overhead,
         together_on=together_on,
     )
 
 
-def learning_work(settings: Learning, data: Data, network: NetworkSize) -> Work:
+def transformer_size(settings: Learning, n_features: int, n_outputs: int) -> NetworkSize:
+    assert settings.depth
+    assert settings.feedforward_ratio
+    width = settings.width
+    attention = dense_parameters(width, 3 * width) + dense_parameters(width, width)
+    feedforward = dense_parameters(width, settings.feedforward_ratio * width, width)
+    encoder = settings.depth * (attention + feedforward + 4 * width)
+    head = dense_parameters(width, width, n_outputs)
+    return NetworkSize(
+        n_params=dense_parameters(n_features, width) + encoder + head,
+        depth=settings.depth,
+        tokens_per_row=TRACKS_PER_JET,
+        activations_per_layer=40,
+        overhead_per_layer={"cpu": 230e-6, "cuda": 195e-6},
+        together_on={"cuda"},
+    )
+
+
+def learning_work(settings: Learning, data: Data | None, n_outputs: int) -> Work:
+    assert data
+    size = transformer_size if settings.heads else mlp_size
+    network = size(settings, len(data.features), n_outputs)
     n_rows = sum(source.size.n_rows for source in data.sources)
     if settings.n_train_is_ceiling:
         # The number of rows is only an estimate, so there may be several times as many.

@@ -86,5 +86,5 @@ class ResidentJets:
         n_jets, n_rows, n_slots = batch.shape
         sizes = [n_jets, n_jets, n_rows * n_slots, n_rows * n_slots]
         jets, first_slots, indices, owners = batch.indices.split_with_sizes(sizes)
-        tracks = self.tracks.t().gather(1, indices.expand(self.tracks.shape[1], -1))
+        tracks = self.tracks.index_select(0, indices).t()
         return PackedTracks(tracks, owners.view(n_rows, n_slots), first_slots), jets

@@ -1,12 +1,14 @@
 """What classification and regression share in their tables, verdicts and figures."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from statistics import median
 from typing import Any
 
-from redescent.tasks.base import WIDTH, Quantity, Row
+from redescent.tasks.base import WIDTH, Quantity, Requirement, Row
 from redescent.tasks.panels import Line
 
+_HAS_WEIGHTS = Requirement(lambda run: (run.get("n_test_effective") or 0) > 0, "a `weight`")
 EPOCH = Quantity("epoch", "epoch")
 AXES = (
     WIDTH,
@@ -21,6 +23,11 @@ LOSSES = (
     Quantity("early_stopped_epoch", "epoch of the lowest validation loss"),
     Quantity("best_test_loss", "lowest test loss"),
     Quantity("best_epoch", "epoch of the lowest test loss"),
+)
+# Both are empty where rows have no weights.
+EFFECTIVE_NUMBERS = tuple(
+    Quantity(f"n_{split}_effective", f"effective size of the {name} set", requires=_HAS_WEIGHTS)
+    for split, name in (("train", "training"), ("test", "test"))
 )
 LAST_EPOCH = Line("test_loss", "vermilion", "last epoch", marker="o")
 STOPPED_ON_VALIDATION = Line("early_stopped_test_loss", "blue", "stopped early on validation data")
@@ -39,7 +46,33 @@ def has_stalled(run: Row, first: Row, loss_of_guessing: float) -> bool:
     return bool(run["train_loss"] > (1 - LEAST_GAIN) * start)
 
 
-def shortfall(run: Row) -> str | None:
+def implied_settings(settings: Row) -> Row:
+    model = "transformer" if "heads" in settings else "mlp"
+    return {"label_noise": 0.0, "weight_decay": 0.0, "model": model}
+
+
+def rows_of(run: Row) -> str:
+    """What the run's rows are called."""
+    return "jets" if run["model"] == "transformer" or run["inputs"] == "tracks" else "events"
+
+
+def footnote(run: Row) -> str | None:
+    weighted = f"The {rows_of(run)} are weighted." if _HAS_WEIGHTS.is_met(run) else None
+    return " ".join(filter(None, [_shortfall(run), weighted])) or None
+
+
+def remarks(runs: Sequence[Row]) -> Iterator[str]:
+    for n_train, n_test in dict.fromkeys((run["n_train_used"], run["n_test"]) for run in runs):
+        alike = [r for r in runs if (r["n_train_used"], r["n_test"]) == (n_train, n_test)]
+        if weighted := [*filter(_HAS_WEIGHTS.is_met, alike)]:
+            train, test = (median(run[q.name] for run in weighted) for q in EFFECTIVE_NUMBERS)
+            yield (
+                f"The {rows_of(runs[0])} are weighted: their effective number is {train:,.0f} of "
+                f"{n_train:,} in training, and {test:,.0f} of {n_test:,} in the test set."
+            )
+
+
+def _shortfall(run: Row) -> str | None:
     """Says so if a ceiling on `n_train` was not reached."""
     if run["n_train_used"] >= run["n_train"]:
         return None

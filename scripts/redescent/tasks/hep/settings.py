@@ -1,28 +1,53 @@
 """The settings that classification and regression share."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from redescent.data.datasets import Dataset
 from redescent.data.demands import SampleRequest
-from redescent.fields import Count, Fraction, Positive
+from redescent.errors import SettingError
+from redescent.fields import Arguments, Count, Fraction, Function, NotNegative, Positive
 from redescent.tasks.base import Settings
 
-MLP_SETTINGS = ("depth", "init")
-MLP_DEPTH = 3
+# The bundled network for each kind of data, and the settings of each with their defaults.
+NETWORKS = {"events": "mlp", "jets": "transformer"}
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "mlp": {"depth": 3, "init": "he"},
+    "transformer": {"depth": 2, "heads": 1, "feedforward_ratio": 4, "pooling": "sum"},
+}
+WARMUP = {"events": 0.0, "jets": 0.05}
+# A user's network is tried on at most so many training rows, before any training.
+TRIAL_ROWS = 2000
+
+# Zero is stored as None, so that it names the same run as leaving the setting out.
+_unset_if_zero = AfterValidator(lambda value: value or None)
 
 
-def _check_model_name(model: str | None) -> str | None:
-    if model is None or model == "mlp":
-        return None
-    module, _, function = model.partition(":")
-    if module.endswith(".py") or not all(map(str.isidentifier, [*module.split("."), function])):
-        raise ValueError(
-            f"should be `mlp` or `module:function`, as in nets:build for nets.py, not {model!r}"
+def complete(given: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
+    """Adds the network's defaults. Settings of another one are unset, and so add no runs."""
+    network, model = NETWORKS[dataset.kind], given.get("model")
+    if model != network and model in NETWORKS.values():
+        raise SettingError("model", f"{dataset.kind} need `{network}`, or `module:function`.")
+    if dataset.kind == "jets" and given.get("init") is not None:
+        raise SettingError(
+            "init", "this is for flat tables, and jets are for the transformer. Remove the setting."
         )
-    return model
+    is_own = model not in (None, network)
+    defaults = {} if is_own else DEFAULTS[network]
+    for key in defaults:
+        if key != "heads" and given.get(key, True) is None:
+            raise SettingError(key, "it is empty. Give it a value, or remove it.")
+    unset = {key: None for known in DEFAULTS.values() for key in known}
+    own = {
+        key: default if given.get(key) is None else given[key] for key, default in defaults.items()
+    }
+    # The transformer's settings show that a run is on jets, and for a user's network this does.
+    inputs = {"inputs": "tracks" if is_own and dataset.kind == "jets" else None}
+    no_model = {} if is_own else {"model": None, "model_args": None}
+    return {"warmup": WARMUP[dataset.kind], **given, **unset, **own, **inputs, **no_model}
 
 
 class Learning(Settings):
@@ -42,26 +67,29 @@ class Learning(Settings):
     # The precision of matrix products on a GPU. TF32 keeps 10 bits of the mantissa.
     precision: Literal["float32", "tf32"] = "float32"
     evaluations: Count = 60
-    # A noise of 0 is stored as None, so that it names the same run as leaving the setting out.
-    label_noise: Annotated[Fraction | None, AfterValidator(lambda noise: noise or None)] = None
-    model: Annotated[str | None, AfterValidator(_check_model_name)] = None
+    label_noise: Annotated[Fraction | None, _unset_if_zero] = None
+    weight_decay: Annotated[NotNegative | None, _unset_if_zero] = None
+    model: Function | None = None
     model_digest: SkipJsonSchema[str | None] = None
-    if TYPE_CHECKING:
-        # Each task defines these fields, with defaults of its own.
-        depth: int | None
-        init: Literal["he", "torch"] | None
+    model_args: Arguments = None
+    inputs: SkipJsonSchema[Literal["tracks"] | None] = None
+    # `complete` gives these their defaults.
+    depth: Count | None = None
+    init: Literal["he", "torch"] | None = None
+    heads: Count | None = None
+    feedforward_ratio: Count | None = None
+    pooling: Literal["sum", "mean"] | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_mlp_settings_of_a_model(cls, given: dict[str, Any]) -> dict[str, Any]:
-        # They have no effect on a user's network, so sweeping them must not make more runs.
-        is_own = given.get("model") not in (None, "mlp")
-        return {**given, **dict.fromkeys(MLP_SETTINGS)} if is_own else given
+    @model_validator(mode="after")
+    def _heads_divide_the_width(self) -> Self:
+        if self.heads and self.width % self.heads:
+            raise ValueError(
+                f"`heads` ({self.heads}) must divide `width` ({self.width}); change one of them"
+            )
+        return self
 
-    def _require(self, keys: tuple[str, ...]) -> None:
-        for key in keys:
-            if getattr(self, key) is None:
-                raise ValueError(f"`{key}` is empty; give it a value, or remove it")
+    def for_a_trial(self) -> Self:
+        return self.model_copy(update={"n_train": min(self.n_train, TRIAL_ROWS)})
 
     def n_batches(self, n_rows: int, size: int) -> int:
         """For a `model`, a last batch of one row joins the one before: batch norm needs two."""
@@ -70,7 +98,7 @@ class Learning(Settings):
 
     @property
     def on_jets(self) -> bool:
-        return False
+        return bool(self.heads or self.inputs)
 
     @property
     def steps_per_epoch(self) -> int:

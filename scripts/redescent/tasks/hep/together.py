@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import torch
 
@@ -10,8 +9,8 @@ from redescent.tasks.hep.adam import Adam, learning_rates
 from redescent.tasks.hep.arithmetic import arithmetic
 from redescent.tasks.hep.graphs import advance_on_streams
 from redescent.tasks.hep.learner import TRAIN, Learner
-from redescent.tasks.hep.networks.layers import Parameters
 from redescent.tasks.hep.networks.mlp import Mlp
+from redescent.tasks.hep.networks.parameters import Parameters
 from redescent.tasks.hep.order import Order
 from redescent.tasks.hep.packing import Batch
 from redescent.tasks.trainer import Advance
@@ -20,19 +19,17 @@ from redescent.tasks.trainer import Advance
 class Stack:
     """MLPs along a leading axis. Between two calls, each seed's learner holds its own state."""
 
-    def __init__(self, learners: Sequence[Learner[Any]]) -> None:
+    def __init__(self, learners: Sequence[Learner]) -> None:
         first, own = learners[0], learners[0].network.parameters
         assert isinstance(own, Parameters)
         self.learners, self.settings = learners, first.settings
         self.network = Mlp(Parameters(own.shapes, own.values, len(learners)))
-        self.adam = Adam(self.network.parameters)
+        self.adam = Adam(self.network.parameters, first.adam.decay)
         # Each event's features and then its answer, so that a step fetches both in one go.
         self.n_features, rows = own.shapes[0][0] - 1, torch.arange(first.settings.n_train)
         self.events = torch.cat(
             [
-                torch.hstack(
-                    [each.inputs.select(TRAIN, Batch(rows))[0], each.objective.answers(rows)]
-                )
+                torch.hstack([each.inputs.select(TRAIN, Batch(rows))[0], each.answers(rows)])
                 for each in learners
             ]
         ).numpy()
@@ -54,7 +51,7 @@ class Stack:
             learner.adam.restore({name: t[i] if t.ndim else t for name, t in reached.items()})
 
 
-def join(learners: Sequence[Learner[Any]]) -> Advance:
+def join(learners: Sequence[Learner]) -> Advance:
     if learners[0].replayer:
         return partial(advance_on_streams, learners)
     return Stack(learners).advance

@@ -5,15 +5,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from learning import classification, regression
 from torch import nn
 
 from redescent.data.samples import Jets
 from redescent.tasks.hep.adam import Adam, learning_rates
-from redescent.tasks.hep.classification.task import Classification
 from redescent.tasks.hep.networks import mlp, products, transformer
-from redescent.tasks.hep.networks.layers import Parameters
+from redescent.tasks.hep.networks.parameters import Parameters
 from redescent.tasks.hep.packing import ResidentJets
-from redescent.tasks.hep.regression.task import Regression
 
 CPU = torch.device("cpu")
 
@@ -54,7 +53,7 @@ def assert_twenty_equal_steps(network, layers, step):
 @pytest.mark.parametrize(("depth", "init"), [(1, "he"), (3, "torch"), (16, "he")])
 def test_twenty_mlp_steps_equal_autograd_and_torchs_adam(depth, init, either_blas):
     torch.manual_seed(0)
-    settings = Classification(width=9, depth=depth, init=init, n_train=2)
+    settings = classification(width=9, depth=depth, init=init, n_train=2)
     layers = [layer.double() for layer in mlp.initial_layers(settings, 5, 3)]
     network = mlp.Mlp(Parameters.of(layers, CPU))
     reference = nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU())][:-1])
@@ -111,14 +110,14 @@ def test_twenty_transformer_steps_equal_torchs_on_shuffled_padded_slots(
 ):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    settings = Regression(width=8, heads=heads, pooling=pooling, n_train=2)
-    layers = [layer.double() for layer in transformer.initial_layers(3, 8, 2, 4)]
+    settings = regression(width=8, heads=heads, pooling=pooling, n_train=2)
+    layers = [layer.double() for layer in transformer.initial_layers(settings, 3, 1)]
     network = transformer.Transformer(layers, heads, pooling == "mean", CPU)
 
     def step():
         n_tracks = rng.integers(1, 20, 7)
         tracks, target = rng.normal(size=(n_tracks.sum(), 3)), torch.tensor(rng.normal(size=7))
-        jets = ResidentJets(Jets(tracks, n_tracks, None, target), CPU)
+        jets = ResidentJets(Jets(tracks, n_tracks), CPU)
         packed, rows = jets.unpack(*jets.pack([np.arange(7)]))
         network.backpropagate(packed, target[rows, None])
         theirs = torchs_transformer(settings, layers, jets.tracks, n_tracks)
@@ -132,7 +131,7 @@ def test_twenty_transformer_steps_equal_torchs_on_shuffled_padded_slots(
 def numbered(n_tracks):
     """Jets whose tracks hold their own number."""
     tracks = np.arange(n_tracks.sum())[:, None]
-    return ResidentJets(Jets(tracks, n_tracks, None, np.zeros(len(n_tracks))), CPU)
+    return ResidentJets(Jets(tracks, n_tracks), CPU)
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=30), st.integers(1, 3))
@@ -158,6 +157,6 @@ def test_the_packed_rows_of_a_batch_are_nearly_full():
     ("schedule", "rates"), [("constant", [0.1, 1, 1, 1, 1]), ("cosine", [0.1, 1, 1, 0.5, 0])]
 )
 def test_the_rate_warms_up_over_a_twentieth_of_the_steps(schedule, rates):
-    settings = Regression(width=1, n_train=129, epochs=100, learning_rate=1, schedule=schedule)
+    settings = regression(width=1, n_train=129, epochs=100, learning_rate=1, schedule=schedule)
     found = learning_rates(settings, 0, 200)[[0, 9, 10, 105, 199]]
     assert found == pytest.approx(rates, abs=1e-4)

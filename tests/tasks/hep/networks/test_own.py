@@ -11,15 +11,15 @@ import pandas as pd
 import pytest
 import torch
 from fitting import fit
+from learning import sample_of
 from torch import nn
 
 from redescent import store
 from redescent.data.preparation import make_shard
-from redescent.data.samples import Events
 from redescent.errors import InputError
 from redescent.planning.planner import make_plan
 from redescent.store.records import read_record
-from redescent.tasks.hep.classification.trainer import event_classifier
+from redescent.tasks.hep.classification.trainer import classifier
 from redescent.training import checkpoint
 from redescent.training.job import make_trainer, train_job
 from redescent.training.loop import History
@@ -154,8 +154,8 @@ def test_a_job_keeps_weights_that_pytorch_loads(plan, trainer):
 
 
 def test_the_network_and_its_state_move_to_the_device(plan):
-    events, meta = Events(np.ones((33, 2), np.float32), np.arange(33) % 2), torch.device("meta")
-    learner = event_classifier(plan().jobs[0].settings, 0, [events] * 3, 2, meta)
+    events, meta = sample_of(np.ones((33, 2), np.float32), np.arange(33) % 2), torch.device("meta")
+    learner = classifier(plan().jobs[0].settings, 0, events, meta)
     learner.advance(0, 2)
     assert {tensor.device for tensor in learner.adam.state.values()} == {meta}
 
@@ -190,7 +190,7 @@ def test_a_job_trains_the_planned_source_or_nothing(plan, trainer, capsys, monke
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        ("nets.py:build", "s.model: should be `mlp` or `module:function`"),
+        ("nets.py:build", "s.model: should be `module:function`"),
         ("net:build", "s.model: there is no module 'net'. Put net.py into"),
         ("nets:biuld", "has no function 'biuld'. Did you mean 'build'"),
         ("broken:build", "broken.py', line 2: "),

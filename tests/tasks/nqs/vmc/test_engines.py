@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 from redescent.tasks.nqs import runtime
 from redescent.tasks.nqs.systems.z2 import Lattice, basis_of, ground_state, link_basis
 from redescent.tasks.nqs.vmc import cached_sampling, fast_engine, scoring
-from redescent.tasks.nqs.vmc.netket_engine import NetKetEngine, hamiltonian
+from redescent.tasks.nqs.vmc.netket_engine import GaugeEngine, hamiltonian
 from redescent.tasks.nqs.vmc.network import initial_parameters, log_psi, log_psi_of, spins
 from redescent.tasks.nqs.vmc.sampling import amplitude_ratios, split_mix, sweep, sweep_by_table
 from redescent.tasks.nqs.vmc.task import Vmc
@@ -44,7 +44,7 @@ def test_on_netkets_samples_the_step_is_netkets(network, lattice, optimizer, wid
     settings = Vmc(network=network, lattice=lattice, optimizer=optimizer, width=width, samples=256)
     basis = basis_of(network, lattice)
     parameters = rough_state(basis, width)
-    netket = NetKetEngine(settings, 0, parameters)
+    netket = GaugeEngine(settings, 0, parameters)
     energy, expected = netket.driver.compute_loss_and_update()
     samples = as_integers(netket.state.samples)
     if network == "invariant":
@@ -244,7 +244,7 @@ def test_full_summation_equals_netkets_operators(network):
     basis = basis_of(network, 2)
     parameters = rough_state(basis, 6, roughness=20)
     psi = np.asarray(
-        NetKetEngine(Vmc(network=network, lattice=2, width=6), 0, parameters).state.to_array()
+        GaugeEngine(Vmc(network=network, lattice=2, width=6), 0, parameters).state.to_array()
     )
     operator = hamiltonian(Lattice(2), 0.9)
     flip = [nk.operator.spin.sigmax(operator.hilbert, link).to_dense() for link in range(8)]

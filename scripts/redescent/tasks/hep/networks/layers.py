@@ -1,130 +1,136 @@
 """Layers with a hand-written backward pass, as autograd would cost more than a small network.
 
 Activations have the shape (features, events or tracks), so that even a narrow network works on
-long rows.
+long rows. The inputs of a linear layer have one more row, of ones.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from redescent.tasks.hep.networks.products import product
+from redescent.tasks.hep.networks.calls import Calls
+from redescent.tasks.hep.networks.parameters import Block
 
-# Takes the loss's derivative by a layer's output, and may overwrite it. Writes the gradient of
-# the layer's parameters, and returns the derivative by its input.
+# Takes the loss's derivative by a layer's output, and may overwrite it. Adds the calls that write
+# the gradient of the layer's parameters, and returns the buffer of the derivative by its input.
 Backward = Callable[[Tensor], Tensor]
 NORM_EPSILON = 1e-5
-# A vector's length is a multiple of this. Adam's kernel rounds a ragged end in another way, and a
-# seed must get the same bits wherever it stands in a stack.
-PADDING = 128
 
 
-class Block:
-    """One layer's parameters and their gradient, as (inputs + 1, outputs) with the bias last.
+def to_loss_gradient(outputs: Tensor, answers: Tensor) -> None:
+    """Overwrites (..., outputs, rows) with the derivative by them of the mean loss.
 
-    In a stack of seeds, all of these have a leading axis.
+    That is the squared error for one output, and the cross-entropy for several. `answers` is
+    (..., rows, outputs), and has a further column if the rows have weights.
     """
-
-    def __init__(self, values: Tensor, gradient: Tensor) -> None:
-        self.values, self.gradient = values, gradient
-        # Taking a view costs as much as a small product, so each is taken once.
-        self.weight, self.bias = values[..., :-1, :], values[..., -1, :, None]
-        self.transposed = self.weight.mT
-        self.weight_gradient, self.bias_gradient = gradient[..., :-1, :], gradient[..., -1, :]
-
-
-class Parameters:
-    """All of a network's parameters in one vector, and their gradient in another.
-
-    Checkpoints store that vector, so its order is a stored format.
-    """
-
-    def __init__(self, shapes: Sequence[tuple[int, int]], like: Tensor, *seeds: int) -> None:
-        """`like` gives the type and the device. With a number of `seeds`, each has a row."""
-        self.shapes, sizes = shapes, [rows * columns for rows, columns in shapes]
-        self.count = sum(sizes)
-        length = -(-self.count // PADDING) * PADDING
-        self.values, self.gradient = like.new_zeros(*seeds, length), like.new_zeros(*seeds, length)
-        values, gradient = (
-            v[..., : self.count].split_with_sizes(sizes, -1) for v in (self.values, self.gradient)
-        )
-        self.blocks = [
-            Block(own.view(*seeds, *shape), its_gradient.view(*seeds, *shape))
-            for own, its_gradient, shape in zip(values, gradient, shapes, strict=True)
-        ]
-
-    @classmethod
-    def of(cls, initial: Sequence[nn.Linear | nn.LayerNorm], device: torch.device) -> "Parameters":
-        shapes = [
-            (layer.weight.numel() // len(layer.bias) + 1, len(layer.bias)) for layer in initial
-        ]
-        parameters = cls(shapes, initial[0].weight.new_empty(0, device=device))
-        for layer, block in zip(initial, parameters.blocks, strict=True):
-            block.transposed.copy_(layer.weight.detach().view(len(layer.bias), -1))
-            block.bias.copy_(layer.bias.detach()[:, None])
-        return parameters
+    (n_outputs, n_rows), wanted = outputs.shape[-2:], answers.mT
+    if is_weighted := wanted.shape[-2] > n_outputs:
+        wanted, weights = wanted.tensor_split([n_outputs], -2)
+    if n_outputs == 1:
+        outputs.sub_(wanted).div_(n_rows / 2)
+    else:
+        torch.sub(outputs.softmax(-2), wanted, out=outputs).div_(n_rows)
+    if is_weighted:
+        outputs.mul_(weights)
 
 
-def linear(block: Block, inputs: Tensor) -> tuple[Tensor, Backward]:
+def linear(calls: Calls, block: Block, inputs: Tensor, outputs: Tensor) -> Backward:
     def backward(grad_output: Tensor) -> Tensor:
-        product(inputs, grad_output.t(), block.weight_gradient)
-        torch.sum(grad_output, 1, out=block.bias_gradient)
-        return product(block.weight, grad_output)
+        calls.product(inputs, grad_output.t(), block.gradient)
+        grad_input = calls.buffer(*inputs[:-1].shape, shared_as=f"gradient of {len(inputs)} rows")
+        if grad_input.data_ptr() == grad_output.data_ptr():
+            grad_input = calls.buffer(*grad_input.shape, shared_as="second gradient")
+        return calls.product(block.weight, grad_output, grad_input)
 
-    return product(block.transposed, inputs).add_(block.bias), backward
+    calls.product(block.values.t(), inputs, outputs)
+    return backward
 
 
-def feedforward(first: Block, second: Block, inputs: Tensor) -> tuple[Tensor, Backward]:
+def feedforward(
+    calls: Calls, first: Block, second: Block, inputs: Tensor, outputs: Tensor
+) -> Backward:
     """Two linear layers with a ReLU between them."""
-    hidden, back_first = linear(first, inputs)
-    outputs, back_second = linear(second, hidden.relu_())
-    return outputs, lambda grad_output: back_first(back_second(grad_output).mul_(hidden.sign_()))
-
-
-def layer_norm(block: Block, inputs: Tensor) -> tuple[Tensor, Backward]:
-    """Normalises each column of `inputs`, which it overwrites."""
-    inverse_width = 1 / inputs.shape[0]
-    centred = inputs.sub_(inputs.sum(0), alpha=inverse_width)
-    scale = (centred * centred).mean(0).add_(NORM_EPSILON).rsqrt_()
-    normed = centred.mul_(scale)
+    hidden = calls.with_ones(len(first.bias), inputs.shape[1])
+    back_first = linear(calls, first, inputs, hidden[:-1])
+    calls.add(hidden.relu_)
+    back_second = linear(calls, second, hidden, outputs)
 
     def backward(grad_output: Tensor) -> Tensor:
-        along = grad_output * normed
-        torch.sum(along, 1, out=block.weight_gradient[0])
-        torch.sum(grad_output, 1, out=block.bias_gradient)
-        # A shift or a stretch of the inputs changes nothing, so those two parts drop out.
-        shift, stretch = torch.mm(block.weight, grad_output), torch.mm(block.weight, along)
-        grad_output.mul_(block.transposed).sub_(shift, alpha=inverse_width)
-        return grad_output.addcmul_(normed, stretch, value=-inverse_width).mul_(scale)
+        grad = back_second(grad_output)
+        calls.add(hidden.sign_)
+        calls.add(grad.mul_, hidden[:-1])
+        return back_first(grad)
 
-    return (normed * block.transposed).add_(block.bias), backward
+    return backward
 
 
-def attention(qkv: Tensor, mask: Tensor) -> tuple[Tensor, Backward]:
-    """Attention within each packed row, from (3 × width, rows × slots) to (width, rows × slots).
+def layer_norm(calls: Calls, block: Block, inputs: Tensor) -> tuple[Tensor, Backward]:
+    """Normalises each column of `inputs`, which it overwrites. The result has a row of ones.
+
+    Sums are taken as products, which is faster. `backward` takes (2, width, columns), with the
+    derivative in the second half, where it also leaves its result.
+    """
+    width, n_columns = inputs.shape
+    # Its last entry adds epsilon to the variance.
+    averaging = inputs.new_full((1, width + 1), 1 / width)
+    averaging[:, -1] = NORM_EPSILON
+    scale, outputs = calls.buffer(1, n_columns), calls.with_ones(width, n_columns)
+    calls.add(inputs.sub_, calls.product(averaging[:, :-1], inputs, scale))
+    calls.add(torch.mul, inputs, inputs, out=outputs[:-1])
+    calls.add(calls.product(averaging, outputs, scale).rsqrt_)
+    calls.add(inputs.mul_, scale)
+    calls.add(torch.mul, inputs, block.transposed, out=outputs[:-1])
+    calls.add(outputs[:-1].add_, block.bias)
+
+    def backward(pair: Tensor) -> Tensor:
+        along, grad = pair[0], pair[1]
+        calls.add(torch.mul, grad, inputs, out=along)
+        calls.product(pair.view(2 * width, -1), outputs[-1], block.gradient.view(-1))
+        # A stretch or a shift of the inputs changes nothing, so those two parts drop out.
+        parts = calls.buffer(2, 1, n_columns, shared_as="parts")
+        stretch, shift = calls.product(block.weight, pair, parts)
+        calls.add(grad.mul_, block.transposed)
+        calls.add(grad.sub_, shift, alpha=1 / width)
+        calls.add(grad.addcmul_, inputs, stretch, value=-1 / width)
+        calls.add(grad.mul_, scale)
+        return grad
+
+    return outputs, backward
+
+
+def attention(calls: Calls, qkv: Tensor, mask: Tensor) -> tuple[Tensor, Backward]:
+    """Attention within each packed row, from (3 × width, rows × slots) to (width + 1, the same).
 
     `mask` is (heads × rows, slots, slots), and 0 or hugely negative. Feature i belongs to the head
     i % heads, so that heads and rows make one batch with no copy.
     """
     n_rows, n_slots, _ = mask.shape
-    query, key, value = qkv.view(3, -1, n_rows, n_slots).transpose(1, 2).unbind()
+
+    def by_row(table: Tensor) -> Tensor:
+        return table.view(-1, n_rows, n_slots).transpose(0, 1)
+
+    query, key, value = map(by_row, qkv.chunk(3))
     scale = query.shape[1] ** -0.5
     # As (rows, keys, queries), since sums across vector registers are faster than within them.
-    weights = torch.baddbmm(mask, key.mT, query, alpha=scale).softmax(1)
+    scores, weights = calls.buffer(*mask.shape, shared_as="scores"), calls.buffer(*mask.shape)
+    calls.add(torch.add, mask, calls.product(key.mT, query, scores), alpha=scale, out=scores)
+    calls.add(torch._softmax, scores, 1, False, out=weights)
+    attended = calls.with_ones(len(qkv) // 3, qkv.shape[1])
+    calls.product(value, weights, by_row(attended[:-1]))
 
     def backward(grad_output: Tensor) -> Tensor:
-        grad_output = grad_output.view(-1, n_rows, n_slots).transpose(0, 1)
-        grad_scores = product(value.mT, grad_output).mul_(weights)
-        grad_scores.addcmul_(weights, grad_scores.sum(1, keepdim=True), value=-1)
-        grad_qkv = torch.empty_like(qkv)
-        parts = grad_qkv.view(3, -1, n_rows, n_slots).transpose(1, 2).unbind()
-        product(key, grad_scores, parts[0])
-        product(query, grad_scores.mT, parts[1])
-        product(grad_output, weights.mT, parts[2])
-        grad_qkv[: 2 * len(qkv) // 3].mul_(scale)
+        grad_qkv = calls.buffer(*qkv.shape, shared_as="gradient of qkv")
+        grad_query, grad_key, grad_value = map(by_row, grad_qkv.chunk(3))
+        calls.product(by_row(grad_output), weights.mT, grad_value)
+        calls.add(grad_output.mul_, scale)
+        grad_scores = calls.product(value.mT, by_row(grad_output), scores)
+        calls.add(grad_scores.mul_, weights)
+        totals = calls.buffer(n_rows, 1, n_slots, shared_as="parts")
+        calls.add(torch.sum, grad_scores, 1, keepdim=True, out=totals)
+        calls.add(grad_scores.addcmul_, weights, totals, value=-1)
+        calls.product(key, grad_scores, grad_query)
+        calls.product(query, grad_scores.mT, grad_key)
         return grad_qkv
 
-    attended = qkv.new_empty(len(qkv) // 3, qkv.shape[1])
-    product(value, weights, attended.view(-1, n_rows, n_slots).transpose(0, 1))
     return attended, backward

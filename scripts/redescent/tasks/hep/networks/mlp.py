@@ -8,11 +8,11 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 
 from redescent.tasks.hep.cost import MOST_STACKED_PARAMETERS
-from redescent.tasks.hep.networks.layers import Parameters, linear
+from redescent.tasks.hep.networks.layers import to_loss_gradient
+from redescent.tasks.hep.networks.parameters import Parameters
 from redescent.tasks.hep.networks.products import bound_product
 from redescent.tasks.hep.settings import Learning
 
@@ -66,30 +66,31 @@ class Mlp:
     """
 
     def __init__(self, parameters: Parameters) -> None:
-        self.parameters, self.regresses = parameters, parameters.shapes[-1][1] == 1
+        self.parameters = parameters
         # One for each size of batch, as the last of an epoch may be shorter.
         self._passes: dict[int, _Pass] = {}
 
     def forward(self, features: Tensor) -> Tensor:
         """The logits or the prediction, as (outputs, events)."""
-        *hidden, last = self.parameters.blocks
-        activations = features.T
-        for block in hidden:
-            activations = linear(block, activations)[0].relu_()
-        return linear(last, activations)[0]
+        inputs = features.T
+        for number, block in enumerate(self.parameters.blocks):
+            outputs = inputs.new_empty(len(block.bias), len(features))
+            bound_product(block.transposed, inputs.relu_() if number else inputs, outputs)()
+            inputs = outputs.add_(block.bias)
+        return outputs
 
     def backpropagate(self, features: Tensor, answers: Tensor) -> None:
-        """Write the gradient of the mean cross-entropy, or of the mean squared error."""
         n_events = features.shape[-2]
         if not (calls := self._passes.get(n_events)):
             calls = self._passes[n_events] = _Pass(self.parameters, n_events)
         calls.features.copy_(features)
         for call in calls.forward:
             call()
-        outputs = calls.outputs
-        if self.regresses:
-            outputs.sub_(answers.mT).div_(n_events / 2)
-        else:
-            torch.sub(outputs.softmax(-2), answers.mT, out=outputs).div_(n_events)
+        to_loss_gradient(calls.outputs, answers)
         for call in calls.backward:
             call()
+
+    def as_module(self) -> nn.Module:
+        """The same network in plain torch.nn, from (events, features) to (events, outputs)."""
+        layers = [block.as_linear() for block in self.parameters.blocks]
+        return nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU())][:-1])

@@ -22,23 +22,13 @@ def _numpy_is_faster() -> bool:
     return False
 
 
-def product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
-    """Of two matrices, or of two stacks of them."""
-    if not (left.is_cpu and _numpy_is_faster()):
-        # PyTorch would fill a stack that is not contiguous one matrix at a time.
-        if out is None or out.is_contiguous():
-            return torch.matmul(left, right, out=out)
-        return out.copy_(left @ right)
-    if out is None:
-        return torch.from_numpy(left.numpy() @ right.numpy())
-    np.matmul(left.numpy(), right.numpy(), out.numpy())
-    return out
-
-
 def bound_product(
-    left: Tensor, right: Tensor, out: Tensor, may_stack: bool
+    left: Tensor, right: Tensor, out: Tensor, may_stack: bool = False
 ) -> Callable[[], object]:
     """A call that writes the product of whatever these buffers hold then."""
     if left.is_cpu and (may_stack or _numpy_is_faster()):
         return partial(np.matmul, left.numpy(), right.numpy(), out.numpy())
-    return partial(torch.matmul, left, right, out=out)
+    if out.is_contiguous():
+        return partial(torch.matmul, left, right, out=out)
+    # PyTorch would fill a stack that is not contiguous one matrix at a time.
+    return lambda: out.copy_(left @ right)

@@ -1,21 +1,22 @@
-"""The transformer that finds a jet's pT from the set of its tracks."""
+"""The transformer that finds a jet's pT, or its class, from the set of its tracks."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import torch
 from torch import Tensor, nn
 
+from redescent.tasks.hep.networks.calls import Calls, KeptCalls
 from redescent.tasks.hep.networks.layers import (
     Backward,
-    Block,
-    Parameters,
     attention,
     feedforward,
     layer_norm,
     linear,
+    to_loss_gradient,
 )
-from redescent.tasks.hep.networks.products import product
+from redescent.tasks.hep.networks.parameters import Block, Parameters
 from redescent.tasks.hep.packing import PackedTracks
+from redescent.tasks.hep.settings import Learning
 
 BLOCKS_PER_LAYER = 6
 # Taken from a score, it leaves no attention at all.
@@ -23,66 +24,119 @@ HUGE = 1e30
 
 
 def initial_layers(
-    n_features: int, width: int, depth: int, feedforward_ratio: int
+    settings: Learning, n_features: int, n_outputs: int
 ) -> list[nn.Linear | nn.LayerNorm]:
     """The embedding, the encoder layers and the head, drawn as torch.nn draws them.
 
     Checkpoints hold all weights as one vector in this order, so the order must not change.
     """
-    hidden = feedforward_ratio * width
+    assert settings.depth
+    assert settings.feedforward_ratio
+    width, hidden = settings.width, settings.feedforward_ratio * settings.width
     layers: list[nn.Linear | nn.LayerNorm] = [nn.Linear(n_features, width)]
-    for _ in range(depth):
+    for _ in range(settings.depth):
         qkv, mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
         layers += [qkv, mix, nn.LayerNorm(width)]
         layers += [nn.Linear(width, hidden), nn.Linear(hidden, width), nn.LayerNorm(width)]
         nn.init.xavier_uniform_(qkv.weight)
         nn.init.zeros_(qkv.bias)
         nn.init.zeros_(mix.bias)
-    return [*layers, nn.Linear(width, width), nn.Linear(width, 1)]
+    return [*layers, nn.Linear(width, width), nn.Linear(width, n_outputs)]
 
 
-def encode(blocks: Sequence[Block], tokens: Tensor, mask: Tensor) -> tuple[Tensor, Backward]:
-    """`nn.TransformerEncoderLayer` without dropout. `tokens` is (width, rows × slots)."""
+def _encode(
+    calls: Calls, blocks: Sequence[Block], tokens: Tensor, mask: Tensor
+) -> tuple[Tensor, Backward]:
+    """`nn.TransformerEncoderLayer` without dropout. `tokens` is (width + 1, rows × slots).
+
+    `backward` takes and gives the pair of buffers that a layer norm needs.
+    """
     project, mix, attention_norm, widen, narrow, feedforward_norm = blocks
-    qkv, back_project = linear(project, tokens)
-    attended, back_attention = attention(qkv, mask)
-    mixed, back_mix = linear(mix, attended)
-    middle, back_attention_norm = layer_norm(attention_norm, mixed.add_(tokens))
-    fed, back_feedforward = feedforward(widen, narrow, middle)
-    encoded, back_feedforward_norm = layer_norm(feedforward_norm, fed.add_(middle))
+    width, n_tokens = tokens[:-1].shape
+    qkv, mixed, fed = (calls.buffer(n * width, n_tokens) for n in (3, 1, 1))
+    back_project = linear(calls, project, tokens, qkv)
+    attended, back_attention = attention(calls, qkv, mask)
+    back_mix = linear(calls, mix, attended, mixed)
+    calls.add(mixed.add_, tokens[:-1])
+    middle, back_attention_norm = layer_norm(calls, attention_norm, mixed)
+    back_feedforward = feedforward(calls, widen, narrow, middle, fed)
+    calls.add(fed.add_, middle[:-1])
+    encoded, back_feedforward_norm = layer_norm(calls, feedforward_norm, fed)
 
-    def backward(grad_output: Tensor) -> Tensor:
-        grad_output = back_feedforward_norm(grad_output)
-        grad_output = back_attention_norm(back_feedforward(grad_output).add_(grad_output))
-        return back_project(back_attention(back_mix(grad_output))).add_(grad_output)
+    def backward(pair: Tensor) -> Tensor:
+        grad = back_feedforward_norm(pair)
+        calls.add(grad.add_, back_feedforward(grad))
+        grad = back_attention_norm(pair)
+        calls.add(grad.add_, back_project(back_attention(back_mix(grad))))
+        return pair
 
     return encoded, backward
 
 
-def same_jet(owners: Tensor, like: Tensor) -> Tensor:
-    """(rows, slots, slots): 1 where two slots hold the same jet, and else 0."""
-    owners = owners.to(like.dtype)
-    return torch.eq(
-        owners[:, None], owners[..., None], out=like.new_empty(*owners.shape, owners.shape[1])
-    )
-
-
-def pool(tokens: Tensor, packed: PackedTracks, same: Tensor, mean: bool) -> tuple[Tensor, Backward]:
-    """The sum or mean over each jet's tracks, as (width, jets).
+def _pool(
+    calls: Calls, tokens: Tensor, packed: PackedTracks, same: Tensor, mean: bool
+) -> tuple[Tensor, Backward]:
+    """The sum or mean over each jet's tracks, as (width + 1, jets).
 
     A product gives each slot the sum of its jet. A scatter would add in no fixed order on a GPU.
     """
-    width, first_slots = len(tokens), packed.first_slots
-    totals = torch.empty_like(tokens)
-    rows, out = (table.view(width, *same.shape[:2]).transpose(0, 1) for table in (tokens, totals))
-    product(rows, same, out)
-    divisor = same.sum(1).view(-1)[first_slots] if mean else 1
+    (width, n_tokens), n_jets = tokens[:-1].shape, len(packed.first_slots)
+    totals, pooled = calls.buffer(width + 1, n_tokens), calls.buffer(width + 1, n_jets)
+    rows, out = (t.view(width + 1, *same.shape[:2]).transpose(0, 1) for t in (tokens, totals))
+    calls.product(rows, same, out)
+    calls.add(torch.gather, totals, 1, packed.first_slots.expand(width + 1, -1), out=pooled)
+    # The row of ones has become the number of tracks.
+    divisor = calls.buffer(n_jets)
+    if mean:
+        calls.add(divisor.copy_, pooled[-1])
+        calls.add(pooled.div_, divisor)
+    calls.add(pooled[-1].fill_, 1)
 
     def backward(grad_output: Tensor) -> Tensor:
-        owners = packed.owners.view(1, -1).expand(width, -1)
-        return nn.functional.pad(grad_output / divisor, (0, 1)).gather(1, owners)
+        # Padding belongs to a further jet, whose derivative stays 0.
+        padded = grad_output.new_zeros(width, n_jets + 1)
+        pair = calls.buffer(2, width, n_tokens)
+        if mean:
+            calls.add(grad_output.div_, divisor)
+        calls.add(padded[:, :-1].copy_, grad_output)
+        calls.add(torch.gather, padded, 1, packed.owners.view(1, -1).expand(width, -1), out=pair[1])
+        return pair
 
-    return totals.gather(1, first_slots.expand(width, -1)).div_(divisor), backward
+    return pooled, backward
+
+
+class _Pass:
+    """The calls for batches of one shape. With `answers`, they also take the way back."""
+
+    def __init__(
+        self, network: "Transformer", calls: Calls, packed: PackedTracks, answers: Tensor | None
+    ) -> None:
+        (n_rows, n_slots), n_tokens = packed.owners.shape, packed.owners.numel()
+        owners, same = calls.buffer(n_rows, n_slots), calls.buffer(n_rows, n_slots, n_slots)
+        mask = calls.buffer(network.heads, *same.shape)
+        calls.add(owners.copy_, packed.owners)
+        calls.add(torch.eq, owners[:, None], owners[..., None], out=same)
+        lowest = same.new_full((), -HUGE)
+        calls.add(torch.add, lowest, same.expand_as(mask), alpha=HUGE, out=mask)
+
+        tracks = calls.with_ones(len(packed.tracks), n_tokens)
+        calls.add(tracks[:-1].copy_, packed.tracks)
+        tokens = calls.with_ones(len(network.embedding.bias), n_tokens)
+        linear(calls, network.embedding, tracks, tokens[:-1])
+        tape = []
+        for blocks in network.layers:
+            tokens, backward = _encode(calls, blocks, tokens, mask.flatten(0, 1))
+            # A backward step holds on to the buffers of its layer.
+            tape += [backward] if answers is not None else []
+        pooled, back_pool = _pool(calls, tokens, packed, same, network.pools_by_mean)
+        self.outputs = calls.buffer(len(network.output.bias), pooled.shape[1])
+        back_head = feedforward(calls, network.hidden, network.output, pooled, self.outputs)
+        if answers is not None:
+            calls.add(to_loss_gradient, self.outputs, answers)
+            pair = back_pool(back_head(self.outputs))
+            for backward in reversed(tape):
+                pair = backward(pair)
+            calls.product(tracks, pair[1].t(), network.embedding.gradient)
 
 
 class Transformer:
@@ -99,27 +153,68 @@ class Transformer:
         self.layers = [
             encoder[i : i + BLOCKS_PER_LAYER] for i in range(0, len(encoder), BLOCKS_PER_LAYER)
         ]
+        # For each shape of a batch: the buffers that it is copied to, and the calls that read them.
+        self._steps: dict[Hashable, tuple[list[Tensor], KeptCalls]] = {}
+        self._memory: dict[Hashable, Tensor] = {}
 
-    def forward(self, packed: PackedTracks, tape: list[Backward] | None = None) -> Tensor:
-        """The predictions, as (1, jets). Each layer's backward step is appended to `tape`."""
+    def forward(self, packed: PackedTracks) -> Tensor:
+        """The logits or the prediction, as (outputs, jets)."""
+        return _Pass(self, Calls(self.parameters.values), packed, None).outputs
 
-        def taped(outputs: Tensor, backward: Backward) -> Tensor:
-            if tape is not None:
-                tape.append(backward)
-            return outputs
+    def backpropagate(self, packed: PackedTracks, answers: Tensor) -> None:
+        given, shape = (*packed, answers), (packed.owners.shape, len(answers))
+        if shape not in self._steps:
+            held, calls = (
+                [*map(torch.clone, given)],
+                KeptCalls(self.parameters.values, self._memory),
+            )
+            _Pass(self, calls, PackedTracks(*held[:-1]), held[-1])
+            self._steps[shape] = held, calls
+        held, calls = self._steps[shape]
+        for buffer, tensor in zip(held, given, strict=True):
+            buffer.copy_(tensor)
+        calls.run()
 
-        same = same_jet(packed.owners, packed.tracks)
-        mask = (same - 1).mul_(HUGE)
-        mask = mask.repeat(self.heads, 1, 1) if self.heads > 1 else mask
-        tokens = taped(*linear(self.embedding, packed.tracks))
-        for blocks in self.layers:
-            tokens = taped(*encode(blocks, tokens, mask))
-        pooled = taped(*pool(tokens, packed, same, self.pools_by_mean))
-        return taped(*feedforward(self.hidden, self.output, pooled))
+    def as_module(self) -> nn.Module:
+        return PaddedTransformer(self)
 
-    def backpropagate(self, packed: PackedTracks, target: Tensor) -> None:
-        """Write the gradient of the mean squared error. `target` is (jets, 1)."""
-        tape: list[Backward] = []
-        grad_output = self.forward(packed, tape).sub_(target.t()).mul_(2 / len(target))
-        while tape:
-            grad_output = tape.pop()(grad_output)
+
+class PaddedTransformer(nn.Module):
+    """A trained transformer in plain torch.nn, for tracks that are not packed.
+
+    It takes (jets, slots, features) with a mask of (jets, slots), and gives (jets, outputs).
+    """
+
+    def __init__(self, trained: Transformer) -> None:
+        super().__init__()
+        self.embedding, self.pools_by_mean = trained.embedding.as_linear(), trained.pools_by_mean
+        self.encoder = nn.ModuleList(_as_module(blocks, trained.heads) for blocks in trained.layers)
+        self.head = nn.Sequential(trained.hidden.as_linear(), nn.ReLU(), trained.output.as_linear())
+
+    def forward(self, tracks: Tensor, mask: Tensor) -> Tensor:
+        tokens = self.embedding(tracks)
+        for layer in self.encoder:
+            tokens = layer(tokens, src_key_padding_mask=~mask)
+        pooled = torch.where(mask[..., None], tokens, 0).sum(1)
+        outputs: Tensor = self.head(pooled / mask.sum(1, True) if self.pools_by_mean else pooled)
+        return outputs
+
+
+def _as_module(blocks: Sequence[Block], heads: int) -> nn.Module:
+    project, mix, *others = blocks
+    width, hidden = others[1].weight.shape
+    # torch.nn gives each head adjacent features, and we give it every `heads`-th.
+    by_head = torch.arange(width).view(-1, heads).T.flatten()
+    rows = torch.cat([by_head + part * width for part in range(3)])
+    state = {
+        "self_attn.in_proj_weight": project.transposed[rows],
+        "self_attn.in_proj_bias": project.bias[rows, 0],
+        "self_attn.out_proj.weight": mix.transposed[:, by_head],
+        "self_attn.out_proj.bias": mix.bias[:, 0],
+    }
+    for name, block in zip(("norm1", "linear1", "linear2", "norm2"), others, strict=True):
+        weight = block.weight[0] if "norm" in name else block.transposed
+        state |= {f"{name}.weight": weight, f"{name}.bias": block.bias[:, 0]}
+    layer = nn.TransformerEncoderLayer(width, heads, hidden, dropout=0, batch_first=True)
+    layer.load_state_dict(state)
+    return layer

@@ -266,7 +266,7 @@ def _advance(
 class FastEngine:
     def __init__(self, settings: Vmc, seed: int, parameters: Parameters, chains: States) -> None:
         self.settings, self.seed = settings, seed
-        self.basis = basis_of(settings.network, settings.lattice)
+        self.basis = basis_of(settings.gauge.network, settings.gauge.lattice)
         zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape), parameters)
         moments = (zeros, zeros) if settings.optimizer == "adam" else None
         self.snapshot: State = jax.device_put(State(parameters, moments, chains))  # type: ignore[arg-type]

@@ -1,7 +1,8 @@
-"""Variational Monte Carlo in plain NetKet, on links: the reference for the fast engine."""
+"""Variational Monte Carlo in plain NetKet."""
 
 from typing import Any
 
+import jax
 import netket as nk
 import numpy as np
 import optax
@@ -23,35 +24,21 @@ def hamiltonian(lattice: Lattice, coupling: float) -> Any:
 
 
 class NetKetEngine:
-    def __init__(self, settings: Vmc, seed: int, parameters: Parameters) -> None:
-        lattice = Lattice(settings.lattice)
-        self.operator = operator = hamiltonian(lattice, settings.coupling)
+    """NetKet's driver for the optimiser, on any Hamiltonian and any variational state."""
 
-        def apply(variables: dict[str, Any], links: Array, **_: Any) -> Array:
-            if settings.network == "invariant":
-                links = links[..., np.array(lattice.plaquettes)].prod(axis=-1)
-            return log_psi(variables["params"]["layers"], links.astype(float))
-
-        self.state = nk.vqs.MCState(
-            nk.sampler.MetropolisLocal(operator.hilbert, n_chains=settings.chains),
-            apply_fun=apply,
-            variables={"params": {"layers": parameters}},
-            n_samples=settings.samples,
-            # The chains go on from the step before, and ψ has hardly moved.
-            n_discard_per_chain=0,
-            sampler_seed=seed,
-        )
+    def __init__(self, settings: Vmc, operator: Any, state: Any) -> None:
+        self.operator = operator
         rule = (optax.adam if settings.optimizer == "adam" else optax.sgd)(settings.learning_rate)
         if settings.optimizer == "sr":
             self.driver = nk.driver.VMC_SR(
-                operator, rule, variational_state=self.state, diag_shift=settings.diag_shift
+                operator, rule, variational_state=state, diag_shift=settings.diag_shift
             )
         else:
-            self.driver = nk.driver.VMC(operator, rule, variational_state=self.state)
+            self.driver = nk.driver.VMC(operator, rule, variational_state=state)
 
     @property
-    def parameters(self) -> Parameters:
-        return list(self.state.parameters["layers"])
+    def state(self) -> Any:
+        return self.driver.state
 
     @property
     def snapshot(self) -> Any:
@@ -60,8 +47,36 @@ class NetKetEngine:
     @snapshot.setter
     def snapshot(self, saved: Any) -> None:
         self.driver = serialization.from_state_dict(self.driver, saved)
-        self.state = self.driver.state
 
     def advance(self, start: int, stop: int) -> None:
-        self.driver.run(stop - start, out=None, show_progress=False)
-        self.parameters[0].weight.block_until_ready()
+        if stop > start:
+            self.driver.run(stop - start, out=None, show_progress=False)
+        jax.block_until_ready(self.state.parameters)  # type: ignore[no-untyped-call]
+
+
+class GaugeEngine(NetKetEngine):
+    """The gauge theory on links, with a bundled network: the reference for the fast engine."""
+
+    def __init__(self, settings: Vmc, seed: int, parameters: Parameters) -> None:
+        lattice = Lattice(settings.gauge.lattice)
+        operator = hamiltonian(lattice, settings.gauge.coupling)
+
+        def apply(variables: dict[str, Any], links: Array, **_: Any) -> Array:
+            if settings.network == "invariant":
+                links = links[..., np.array(lattice.plaquettes)].prod(axis=-1)
+            return log_psi(variables["params"]["layers"], links.astype(float))
+
+        state = nk.vqs.MCState(
+            nk.sampler.MetropolisLocal(operator.hilbert, n_chains=settings.chains),
+            apply_fun=apply,
+            variables={"params": {"layers": parameters}},
+            n_samples=settings.samples,
+            # The chains go on from the step before, and ψ has hardly moved.
+            n_discard_per_chain=0,
+            sampler_seed=seed,
+        )
+        super().__init__(settings, operator, state)
+
+    @property
+    def parameters(self) -> Parameters:
+        return list(self.state.parameters["layers"])

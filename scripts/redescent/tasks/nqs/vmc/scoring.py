@@ -41,22 +41,26 @@ def _sum(
     probability = jax.nn.softmax(2 * table)
     psi = jnp.sqrt(probability)
 
-    def by_move(move: Array) -> tuple[Array, Array]:
-        """<1 - O> for the operator O that makes this move, and the move's acceptance."""
+    def by_move(total: Array, move: Array) -> tuple[Array, tuple[Array, Array]]:
+        """Adds (1 - O) ψ, where O makes this move. Gives <1 - O> and the move's acceptance."""
         moved = tabulated(psi, jnp.arange(len(psi), dtype=jnp.int32) ^ move)
         change, smaller = psi - moved, jnp.minimum(psi, moved)
-        return change @ change / 2, smaller @ smaller
+        return total + change, (change @ change / 2, smaller @ smaller)
 
-    moves = np.array(basis.link_moves + basis.star_moves, np.int32)
-    deficits, acceptances = jax.lax.map(by_move, moves)
-    n_links = len(basis.link_moves)
-    magnetic = probability @ magnetic_energy(basis, coupling, states)
+    (electric, (deficits, acceptances)), (_, (violations, _)) = (
+        jax.lax.scan(by_move, jnp.zeros_like(psi), jnp.array(moves, jnp.int32))
+        for moves in (basis.link_moves, basis.star_moves)
+    )
+    magnetic = magnetic_energy(basis, coupling, states)
+    energy = coupling**2 * deficits.sum() + probability @ magnetic
+    residual = coupling**2 * electric + (magnetic - energy) * psi
     # 1 - overlap² would lose a small infidelity to rounding.
     orthogonal = psi - (psi @ exact) * exact
     return {
-        "energy": coupling**2 * deficits[:n_links].sum() + magnetic,
-        "gauss_violation": deficits[n_links:].mean(),
-        "acceptance": acceptances[:n_links].mean(),
+        "energy": energy,
+        "energy_variance": residual @ residual,
+        "gauss_violation": violations.mean(),
+        "acceptance": acceptances.mean(),
         "infidelity": orthogonal @ orthogonal,
     }
 
@@ -121,6 +125,8 @@ def _sample(
     )
     log_weights += np.diff(powers) @ passed
     weights = jnp.exp(log_weights - log_weights.max())
+    mean = (weights * local["energy"]).sum() / weights.sum()
+    local["energy_variance"] = (local["energy"] - mean) ** 2
     return {k: (weights * v).sum(axis=0) for k, v in local.items()}, weights.sum(axis=0)
 
 

@@ -1,13 +1,14 @@
 """The declaration of the task."""
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from redescent.data.sources import Data
-from redescent.fields import Count, Positive
+from redescent.fields import Arguments, Count, Function, Positive
 from redescent.machine import Processor
 from redescent.machine.cost import Work, dense_parameters
 from redescent.tasks.base import (
@@ -31,10 +32,21 @@ from redescent.tasks.nqs.settings import (
 from redescent.tasks.panels import Colour, FinalPanel, Landmark, Line, Panel, TrainingPanel
 
 LEARNING_RATES = {"sgd": 0.02, "adam": 0.003, "sr": 0.02}
+SAMPLES = 1024
+# The settings that each of a user's functions replaces.
+REPLACED = {
+    "hamiltonian": ("lattice", "coupling", "network", "engine"),
+    "model": ("network", "depth", "engine"),
+    "sampler": ("chains",),
+}
+# Planning calls no function of a user's. It takes a system for the dense network on this lattice.
+LATTICE_ASSUMED = 4
 # A state is summed over, and not sampled, if its configurations have at most this many bits.
 MAX_SUMMED_BITS = 18
 # A job gets memory to score this many configurations at once.
 SCORED_CONFIGURATIONS = 131_072
+
+ROUNDING = 1e-10
 
 OPTIMIZER_NAMES = {"sgd": "gradient descent", "adam": "Adam", "sr": "SR"}
 OPTIMIZER_LINES = {"sr": ("-", "o"), "sgd": ("--", "s"), "adam": ("-.", "D")}
@@ -42,22 +54,47 @@ NETWORK_COLOURS: dict[str, Colour] = {"invariant": "blue", "dense": "vermilion"}
 
 
 class Vmc(Settings):
-    """Variational Monte Carlo for the ground state of Z2 lattice gauge theory."""
+    """Variational Monte Carlo for the ground state of Z2 gauge theory, or of a user's system."""
+
+    user_code: ClassVar[Mapping[str, str]] = {
+        key: f"{key}_digest" for key in ("hamiltonian", "sampler", "model")
+    }
+    # Making the trainer tries each function out, and a step would take long to compile.
+    trial_steps: ClassVar[int] = 0
 
     task: Literal["vmc"] = "vmc"
     # A configuration of the 2 L² links is held in 64 bits.
-    lattice: Annotated[Count, Field(ge=2, le=5)] = 3
-    coupling: Coupling = CRITICAL_COUPLING
-    network: Literal["invariant", "dense"] = "invariant"
-    depth: Count = 2
+    lattice: Annotated[Count, Field(ge=2, le=5)] | None = 3
+    coupling: Coupling | None = CRITICAL_COUPLING
+    network: Literal["invariant", "dense"] | None = "invariant"
+    depth: Count | None = 2
     optimizer: Literal["sgd", "adam", "sr"] = "sr"
     learning_rate: Positive = LEARNING_RATES["sr"]
     diag_shift: Positive | None = 1e-3
-    engine: Literal["fast", "netket"] = "fast"
-    samples: Annotated[Count, Field(ge=2)] = 1024
-    chains: Count = 16
+    engine: Literal["fast", "netket"] | None = "fast"
+    samples: Annotated[Count, Field(ge=2)] = SAMPLES
+    chains: Count | None = 16
     steps: Count = 300
     evaluations: Count = 20
+    hamiltonian: Function | None = None
+    hamiltonian_digest: SkipJsonSchema[str | None] = None
+    hamiltonian_args: Arguments = None
+    sampler: Function | None = None
+    sampler_digest: SkipJsonSchema[str | None] = None
+    model: Function | None = None
+    model_digest: SkipJsonSchema[str | None] = None
+    model_args: Arguments = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unset_what_has_no_effect(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Sweeping such a setting then makes no more runs."""
+        unused = [f"{key}_args" for key in ("hamiltonian", "model") if given.get(key) is None]
+        if is_own(given):
+            # Few chains stick in one region, which misleads SR.
+            given = {"chains": given.get("samples", SAMPLES), **given}
+            unused += [key for own, keys in REPLACED.items() if given.get(own) for key in keys]
+        return given | dict.fromkeys(unused)
 
     @model_validator(mode="before")
     @classmethod
@@ -70,7 +107,14 @@ class Vmc(Settings):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.samples % self.chains:
+        given = self.model_dump()
+        if self.sampler and not is_own(given):
+            raise ValueError("`sampler` is for a `hamiltonian` or a `model` of yours; remove it")
+        replaced = {key for own, keys in REPLACED.items() if given[own] for key in keys}
+        for key in {key for keys in REPLACED.values() for key in keys} - replaced:
+            if given[key] is None:
+                raise ValueError(f"`{key}` is empty; give it a value, or remove it")
+        if self.chains and self.samples % self.chains:
             raise ValueError(
                 f"`chains` ({self.chains}) must divide `samples` ({self.samples}); "
                 "change one of them"
@@ -78,6 +122,24 @@ class Vmc(Settings):
         if self.optimizer == "sr" and self.diag_shift is None:
             raise ValueError("`optimizer: sr` needs a positive `diag_shift`")
         return self
+
+    @property
+    def gauge(self) -> "Gauge":
+        """For the bundled system and networks, with which none of these is unset."""
+        return Gauge(*(getattr(self, key) for key in Gauge._fields))
+
+
+class Gauge(NamedTuple):
+    lattice: int
+    coupling: float
+    network: str
+    depth: int
+    chains: int
+
+
+def is_own(run: Row) -> bool:
+    """Whether it has a user's Hamiltonian or ansatz. Tables hold NaN for an unset one."""
+    return any(isinstance(run.get(key), str) for key in ("hamiltonian", "model"))
 
 
 def _free_bits(network: str, lattice: int) -> int:
@@ -90,13 +152,15 @@ def is_summed(network: str, lattice: int) -> bool:
 
 
 def _work(settings: Vmc, _: Data | None) -> Work:
-    n_links, bits = 2 * settings.lattice**2, _free_bits(settings.network, settings.lattice)
-    n_inputs = n_links if settings.network == "dense" else n_links // 2
-    n_params = dense_parameters(n_inputs, *[settings.width] * settings.depth, 1)
+    assumed = Gauge(LATTICE_ASSUMED, CRITICAL_COUPLING, "dense", 2, 16)._asdict()
+    lattice, _, network, depth, chains = (getattr(settings, k) or v for k, v in assumed.items())
+    n_links, bits = 2 * lattice**2, _free_bits(network, lattice)
+    n_inputs = n_links if network == "dense" else n_links // 2
+    n_params = dense_parameters(n_inputs, *[settings.width] * depth, 1)
     # The configurations that enter the gradient, and those on which the network is evaluated.
     rows, evaluated = settings.samples, 2 * settings.samples * n_links
     # The chains take their steps in turn, each with a kernel for each layer.
-    kernels = n_links * settings.samples / settings.chains * (settings.depth + 2)
+    kernels = n_links * settings.samples / chains * (depth + 2)
     overhead: dict[Processor, float] = {"cpu": 1e-6 * kernels, "cuda": 3e-6 * (kernels + 300)}
     if settings.engine == "fast" and 2**bits <= settings.samples:
         rows = evaluated = 2**bits
@@ -105,9 +169,9 @@ def _work(settings: Vmc, _: Data | None) -> Work:
     floats = 8 * n_params + 4 * (evaluated + SCORED_CONFIGURATIONS) * settings.width
     if settings.optimizer == "sr":
         matrix_size = min(rows, n_params)
-        flop += matrix_size**3 + 4 * matrix_size * rows * settings.depth * settings.width
+        flop += matrix_size**3 + 4 * matrix_size * rows * depth * settings.width
         floats += 6 * matrix_size * rows
-        if settings.engine == "netket":
+        if settings.engine != "fast":
             flop += 2 * matrix_size * rows * n_params
             floats += 3 * rows * n_params
     flop_to_evaluate = 2 * n_params * 2 ** min(bits, MAX_SUMMED_BITS + 4)
@@ -122,8 +186,21 @@ def _work(settings: Vmc, _: Data | None) -> Work:
     )
 
 
+def _own_has_stalled(run: Row, first: Row) -> bool:
+    if not first or run["steps"] == 1:
+        return False
+    gain = first["energy"] - run["energy"]
+    if _IS_SUMMED.is_met(run):
+        gap = first["energy"] - run["exact_energy"]
+        return bool(gain < reporting.LEAST_PROGRESS * gap and run["relative_error"] > ROUNDING)
+    # A state that is stuck near any eigenstate has a low variance, and must not count as good.
+    return bool(gain <= 3 * math.hypot(first["mc_energy_error"], run["mc_energy_error"]))
+
+
 def _has_stalled(run: Row, first: Row) -> bool:
-    """Every run starts near the uniform state, which has only magnetic energy."""
+    if is_own(run):
+        return _own_has_stalled(run, first)
+    # Every run starts near the uniform state, which has only magnetic energy.
     n_plaquettes, g = run["lattice"] ** 2, run["coupling"]
     uniform = n_plaquettes / g**2
     if _HAS_EXACT_ENERGY.is_met(run):
@@ -156,41 +233,58 @@ def method_panel(run: Row, metric: str) -> FinalPanel:
 
 
 def _figure_row(runs: Sequence[Row]) -> list[Panel]:
+    if is_own(runs[0]):
+        is_exact = any(map(_IS_SUMMED.is_met, runs))
+        shown = ("relative_error", "infidelity") if is_exact else ("energy_variance", "energy")
+        return [
+            *(FinalPanel([Line(y, "blue", marker="o")]) for y in shown),
+            TrainingPanel(shown[0]),
+        ]
     energy, state = best_metrics(runs)
     return [method_panel(runs[0], energy), method_panel(runs[0], state), TrainingPanel(energy)]
 
 
 def _footnote(run: Row) -> str | None:
-    if _IS_SUMMED.is_met(run):
+    if _IS_SUMMED.is_met(run) or run["status"] == "diverged":
         return None
-    return "Energies of large lattices are sampled; see mc_energy_error in runs.csv."
+    return "Energies of large systems are sampled; see mc_energy_error in runs.csv."
+
+
+def _is_summed(run: Row) -> bool:
+    if is_own(run):
+        # Only training sees how large the Hilbert space is.
+        return bool(run.get("scored_by") == "summation")
+    return is_summed(run["network"], run["lattice"])
 
 
 _HAS_EXACT_ENERGY = Requirement(
-    lambda run: run["lattice"] <= MAX_EXACT_LATTICE,
-    f"the exact ground state, which is known only up to `lattice: {MAX_EXACT_LATTICE}`",
+    lambda run: _is_summed(run) if is_own(run) else run["lattice"] <= MAX_EXACT_LATTICE,
+    f"the exact ground state, which is known only up to `lattice: {MAX_EXACT_LATTICE}`, or up to "
+    f"{2**MAX_SUMMED_BITS:,} states of a system of yours",
 )
 _IS_SUMMED = Requirement(
-    lambda run: is_summed(run["network"], run["lattice"]),
-    "the exact ground state, and few enough configurations to sum over them all",
+    _is_summed, "the exact ground state, and few enough configurations to sum over them all"
 )
+_IS_BUNDLED = Requirement(lambda run: not is_own(run), "the bundled system and networks")
 
 VMC = Task(
     settings=Vmc,
     revision=1,
     data=ComputedData("simulated data (variational Monte Carlo)"),
-    trainer="redescent.tasks.nqs.vmc.trainer:VmcTrainer",
+    trainer="redescent.tasks.nqs.vmc.trainer:make_trainer",
     environment="jax",
     work=_work,
     metrics=(
         *reporting.state_metrics(exact_energy=_HAS_EXACT_ENERGY, overlap=_IS_SUMMED),
-        Quantity("gauss_violation", "violation of Gauss’s law"),
+        Quantity("gauss_violation", "violation of Gauss’s law", requires=_IS_BUNDLED),
         Quantity("acceptance", "acceptance"),
         Quantity("mc_energy", "sampled energy", logarithmic=False),
         Quantity("mc_energy_error", "error of the sampled energy"),
         Quantity("scored_by", "method of scoring"),
+        Quantity("energy_variance", "variance of the energy", is_recent=True),
     ),
     judged=("relative_error", "infidelity"),
+    judged_on_request=("energy_variance",),
     axes=(WIDTH,),
     time=STEP,
     is_judged_over_time=False,

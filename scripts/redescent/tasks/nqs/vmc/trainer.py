@@ -1,4 +1,4 @@
-"""Trains a neural quantum state with either engine, and judges what came of it."""
+"""Trains a state of the gauge theory with either engine, and judges what came of it."""
 
 from typing import Any, Protocol
 
@@ -14,8 +14,8 @@ from redescent.tasks.nqs.systems import z2
 from redescent.tasks.nqs.vmc import scoring
 from redescent.tasks.nqs.vmc.fast_engine import FastEngine
 from redescent.tasks.nqs.vmc.network import Parameters, initial_parameters
-from redescent.tasks.nqs.vmc.task import Vmc, is_summed
-from redescent.tasks.trainer import Arrays, Summary, final_row
+from redescent.tasks.nqs.vmc.task import Vmc, is_own, is_summed
+from redescent.tasks.trainer import Arrays, Summary, Trainer, final_row
 
 # A state has collapsed below this fraction of the lowest acceptance of a true ground state.
 COLLAPSED_FRACTION = 0.02
@@ -47,24 +47,25 @@ class VmcTrainer:
         self.settings, self.seed = settings, seed
         self.steps, self.evaluations = settings.steps, settings.evaluations
         self.train_counts: list[int] = []
-        self.basis = z2.basis_of(settings.network, settings.lattice)
+        gauge = settings.gauge
+        self.basis, self.coupling = z2.basis_of(gauge.network, gauge.lattice), gauge.coupling
         rng = np.random.default_rng(seed)
-        parameters = initial_parameters(rng, self.basis.n_bits, settings.width, settings.depth)
+        parameters = initial_parameters(rng, self.basis.n_bits, settings.width, gauge.depth)
         self.n_params = count_parameters(parameters)
         if settings.engine == "netket":
             # Importing NetKet takes longer than a small run.
-            from redescent.tasks.nqs.vmc.netket_engine import NetKetEngine
+            from redescent.tasks.nqs.vmc.netket_engine import GaugeEngine
 
-            self.engine = NetKetEngine(settings, seed, parameters)
+            self.engine = GaugeEngine(settings, seed, parameters)
         else:
-            chains = self.basis.random_states(rng, settings.chains)
+            chains = self.basis.random_states(rng, gauge.chains)
             self.engine = FastEngine(settings, seed, parameters, chains)
 
         self.exact_energy = self.exact_amplitudes = None
-        if settings.lattice <= MAX_EXACT_LATTICE:
-            ground_state = z2.ground_state(settings.lattice, settings.coupling)
+        if gauge.lattice <= MAX_EXACT_LATTICE:
+            ground_state = z2.ground_state(gauge.lattice, gauge.coupling)
             self.exact_energy = ground_state.energy
-            if is_summed(settings.network, settings.lattice):
+            if is_summed(gauge.network, gauge.lattice):
                 self.exact_amplitudes = scoring.exact_amplitudes(self.basis, ground_state)
 
     def advance(self, start: int, stop: int) -> None:
@@ -72,14 +73,14 @@ class VmcTrainer:
 
     def _sampled(self, step: int) -> Metrics:
         rng = np.random.default_rng([self.seed, step])
-        return scoring.sampled(self.basis, self.engine.parameters, self.settings.coupling, rng)
+        return scoring.sampled(self.basis, self.engine.parameters, self.coupling, rng)
 
     def evaluate(self, step: int) -> Metrics:
         if self.exact_amplitudes is None:
             row = self._sampled(step)
         else:
             row = scoring.summed(
-                self.basis, self.engine.parameters, self.settings.coupling, self.exact_amplitudes
+                self.basis, self.engine.parameters, self.coupling, self.exact_amplitudes
             )
         if self.exact_energy is not None:
             row["relative_error"] = abs(row["energy"] / self.exact_energy - 1)
@@ -92,7 +93,7 @@ class VmcTrainer:
             final = self._sampled(self.settings.steps) | final
         if self.exact_energy is not None:
             final["exact_energy"] = self.exact_energy
-        collapsed = has_collapsed(final["acceptance"], self.settings.coupling)
+        collapsed = has_collapsed(final["acceptance"], self.coupling)
         scored_by = "summation" if was_summed else "sampling"
         return "collapsed" if collapsed else "ok", {**final, "scored_by": scored_by}
 
@@ -104,3 +105,12 @@ class VmcTrainer:
 
     def weights(self) -> Arrays:
         return {f"layer_{i}": np.vstack(layer) for i, layer in enumerate(self.engine.parameters)}
+
+
+def make_trainer(settings: Vmc, seed: int, device: Processor) -> Trainer:
+    if not is_own(settings.model_dump()):
+        return VmcTrainer(settings, seed, device)
+    device_name = start_jax(device)
+    from redescent.tasks.nqs.vmc.own_trainer import OwnTrainer
+
+    return OwnTrainer(settings, seed, device_name)

@@ -1,0 +1,1 @@
+"""`redescent predict` and `redescent export`: using the best network of a study."""
