@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from redescent.data.samples import Floats, Jets
 from redescent.data.shards import Rows
@@ -66,7 +66,7 @@ class PaddedJetInputs:
         starts, lengths = self.bounds[split][:, batch.indices, None]
         slots = torch.arange(*batch.shape, device=self.device)
         mask = slots < lengths
-        tracks = nn.functional.embedding((starts + slots) * mask, self.jets[split].tracks)
+        tracks = self.jets[split].tracks[(starts + slots) * mask, :-1]
         return (tracks.mul_(mask[..., None]), mask), batch.indices
 
     def in_order(self, outputs: Tensor, rows: Tensor) -> Tensor:

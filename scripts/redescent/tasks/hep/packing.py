@@ -2,14 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from redescent.data.samples import Jets
+from redescent.data.samples import Jets, track_rows
 from redescent.data.shards import Rows
 
 # A row is a whole number of vector registers, or softmax would be several times slower.
@@ -27,7 +26,7 @@ class Batch(NamedTuple):
 
 
 class PackedTracks(NamedTuple):
-    # (features, rows × slots)
+    # (features + 1, rows × slots), with a last row of ones.
     tracks: Tensor
     # (rows, slots): the position in the packing of each slot's jet. Padding has that of no jet.
     owners: Tensor
@@ -51,7 +50,8 @@ def _fill_rows(lengths: list[int]) -> tuple[list[int], list[int], int, int]:
         indices.append(waiting.pop(longest))
         first_slots.append(end - free)
         free -= lengths.pop(longest)
-    return indices, first_slots, end // n_slots, n_slots
+    # With an even number of rows, there are half as many shapes to keep calls or graphs for.
+    return indices, first_slots, -(-end // (2 * n_slots)) * 2, n_slots
 
 
 class ResidentJets:
@@ -60,26 +60,44 @@ class ResidentJets:
     def __init__(self, jets: Jets, device: torch.device) -> None:
         self.lengths, self.device = jets.n_tracks, device
         self.starts = np.cumsum(jets.n_tracks) - jets.n_tracks
-        self.tracks = torch.from_numpy(jets.tracks).to(device)
-
-    def _layout(self, jets: Rows) -> tuple[list[Rows], tuple[int, ...]]:
-        jets = jets[self.lengths[jets].argsort(kind="stable")]
-        order, first, n_rows, n_slots = _fill_rows(self.lengths[jets].tolist())
-        jets, edges = jets[order], np.array([*first, n_rows * n_slots])
-        # A jet owns the padding after it at first, and then gives it up.
-        spans, slots = edges[1:] - edges[:-1], np.arange(edges[-1])
-        owners = slots[: len(jets)].repeat(spans)
-        tracks = (self.starts[jets] - edges[:-1])[owners] + slots
-        is_padding = slots >= (edges[:-1] + self.lengths[jets])[owners]
-        tracks[is_padding], owners[is_padding] = 0, len(jets)
-        return [jets, edges[:-1], tracks, owners], (len(jets), n_rows, n_slots)
+        # With a last column of ones, which the first layer needs for its bias.
+        self.tracks = torch.from_numpy(np.pad(jets.tracks, [(0, 0), (0, 1)], constant_values=1)).to(
+            device
+        )
 
     def pack(self, batches: Sequence[Rows]) -> list[Batch]:
         """Packs each batch of indices of jets. All are copied to the device at once."""
-        layouts, shapes = zip(*map(self._layout, batches), strict=True)
-        resident = torch.from_numpy(np.concatenate([*chain(*layouts)])).to(self.device)
-        parts = resident.split_with_sizes([sum(map(len, layout)) for layout in layouts])
-        return list(map(Batch, parts, shapes))
+        ordered, first_slots, shapes = [], [], []
+        for rows in batches:
+            rows = rows[self.lengths[rows].argsort(kind="stable")]
+            order, own_slots, *shape = _fill_rows(self.lengths[rows].tolist())
+            ordered.append(rows[order])
+            first_slots += own_slots
+            shapes.append((len(rows), *shape))
+        # From here on, the jets and the slots of all batches stand one after another.
+        jets, first = np.concatenate(ordered), np.array(first_slots)
+        n_jets, n_slots = np.array([(n, rows * slots) for n, rows, slots in shapes]).T
+        jet_ends, slot_ends = np.cumsum(n_jets), np.cumsum(n_slots)
+        lengths = self.lengths[jets]
+        filled = track_rows(first + np.repeat(slot_ends - n_slots, n_jets), lengths)
+        tracks, owners = np.zeros(slot_ends[-1], np.int64), np.repeat(n_jets, n_slots)
+        tracks[filled] = track_rows(self.starts[jets], lengths)
+        positions = np.arange(len(jets)) - np.repeat(jet_ends - n_jets, n_jets)
+        owners[filled] = positions.repeat(lengths)
+        parts = [
+            part
+            for n, end, m, stop in np.column_stack([n_jets, jet_ends, n_slots, slot_ends]).tolist()
+            for part in (
+                jets[end - n : end],
+                first[end - n : end],
+                tracks[stop - m : stop],
+                owners[stop - m : stop],
+            )
+        ]
+        resident = torch.from_numpy(np.concatenate(parts)).to(self.device)
+        return list(
+            map(Batch, resident.split_with_sizes((2 * (n_jets + n_slots)).tolist()), shapes)
+        )
 
     def unpack(self, batch: Batch) -> tuple[PackedTracks, Tensor]:
         """The tracks of a batch, and the rows of its jets."""

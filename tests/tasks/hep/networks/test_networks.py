@@ -120,7 +120,7 @@ def test_twenty_transformer_steps_equal_torchs_on_shuffled_padded_slots(
         jets = ResidentJets(Jets(tracks, n_tracks), CPU)
         packed, rows = jets.unpack(*jets.pack([np.arange(7)]))
         network.backpropagate(packed, target[rows, None])
-        theirs = torchs_transformer(settings, layers, jets.tracks, n_tracks)
+        theirs = torchs_transformer(settings, layers, torch.tensor(tracks), n_tracks)
         (ours,) = network.forward(packed)
         torch.testing.assert_close(ours, theirs[rows])
         return nn.functional.mse_loss(theirs, target)
@@ -143,7 +143,7 @@ def test_each_jet_lies_whole_in_one_packed_row(lengths, n_batches):
         (tracks, owners, _), order = jets.unpack(packing)
         assert sorted(order.tolist()) == sorted(rows)
         for place, row in enumerate(order):
-            assert torch.equal(tracks.view_as(owners)[owners == place], own_tracks[row])
+            assert torch.equal(tracks[0].view_as(owners)[owners == place], own_tracks[row])
             assert (owners == place).any(dim=1).sum() == 1
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from torch import Tensor
 
-from redescent.tasks.hep.networks.products import bound_product
+from redescent.tasks.hep.networks.products import bound_elementwise, bound_product
 
 # Memory is taken for this many times the size that is asked for, as the next batch may be larger.
 HEADROOM = 1.25
@@ -32,6 +32,12 @@ class Calls:
     def product(self, left: Tensor, right: Tensor, out: Tensor) -> Tensor:
         self.add(bound_product(left, right, out))
         return out
+
+    def multiply(self, left: Tensor, right: Tensor, out: Tensor) -> None:
+        self.add(bound_elementwise("multiply", left, right, out))
+
+    def increase(self, total: Tensor, term: Tensor) -> None:
+        self.add(bound_elementwise("add", total, term, total))
 
     def buffer(self, *shape: int, shared_as: str = "") -> Tensor:
         """Buffers that are `shared_as` the same name hold values that are soon used up."""

@@ -38,7 +38,9 @@ def to_loss_gradient(outputs: Tensor, answers: Tensor) -> None:
 def linear(calls: Calls, block: Block, inputs: Tensor, outputs: Tensor) -> Backward:
     def backward(grad_output: Tensor) -> Tensor:
         calls.product(inputs, grad_output.t(), block.gradient)
-        grad_input = calls.buffer(*inputs[:-1].shape, shared_as=f"gradient of {len(inputs)} rows")
+        # Few buffers take turns, so that they stay in the cache.
+        kind = "wide" if len(block.weight) > len(grad_output) else "narrow"
+        grad_input = calls.buffer(*inputs[:-1].shape, shared_as=kind)
         if grad_input.data_ptr() == grad_output.data_ptr():
             grad_input = calls.buffer(*grad_input.shape, shared_as="second gradient")
         return calls.product(block.weight, grad_output, grad_input)
@@ -59,7 +61,7 @@ def feedforward(
     def backward(grad_output: Tensor) -> Tensor:
         grad = back_second(grad_output)
         calls.add(hidden.sign_)
-        calls.add(grad.mul_, hidden[:-1])
+        calls.multiply(grad, hidden[:-1], grad)
         return back_first(grad)
 
     return backward
@@ -77,7 +79,7 @@ def layer_norm(calls: Calls, block: Block, inputs: Tensor) -> tuple[Tensor, Back
     averaging[:, -1] = NORM_EPSILON
     scale, outputs = calls.buffer(1, n_columns), calls.with_ones(width, n_columns)
     calls.add(inputs.sub_, calls.product(averaging[:, :-1], inputs, scale))
-    calls.add(torch.mul, inputs, inputs, out=outputs[:-1])
+    calls.multiply(inputs, inputs, outputs[:-1])
     calls.add(calls.product(averaging, outputs, scale).rsqrt_)
     calls.add(inputs.mul_, scale)
     calls.add(torch.mul, inputs, block.transposed, out=outputs[:-1])
@@ -85,7 +87,7 @@ def layer_norm(calls: Calls, block: Block, inputs: Tensor) -> tuple[Tensor, Back
 
     def backward(pair: Tensor) -> Tensor:
         along, grad = pair[0], pair[1]
-        calls.add(torch.mul, grad, inputs, out=along)
+        calls.multiply(grad, inputs, along)
         calls.product(pair.view(2 * width, -1), outputs[-1], block.gradient.view(-1))
         # A stretch or a shift of the inputs changes nothing, so those two parts drop out.
         parts = calls.buffer(2, 1, n_columns, shared_as="parts")
@@ -120,15 +122,14 @@ def attention(calls: Calls, qkv: Tensor, mask: Tensor) -> tuple[Tensor, Backward
     calls.product(value, weights, by_row(attended[:-1]))
 
     def backward(grad_output: Tensor) -> Tensor:
-        grad_qkv = calls.buffer(*qkv.shape, shared_as="gradient of qkv")
+        grad_qkv = calls.buffer(*qkv.shape, shared_as="wide")
         grad_query, grad_key, grad_value = map(by_row, grad_qkv.chunk(3))
         calls.product(by_row(grad_output), weights.mT, grad_value)
-        calls.add(grad_output.mul_, scale)
+        # A number would be made into a tensor in each call.
+        calls.multiply(grad_output, qkv.new_full((), scale), grad_output)
         grad_scores = calls.product(value.mT, by_row(grad_output), scores)
-        calls.add(grad_scores.mul_, weights)
-        totals = calls.buffer(n_rows, 1, n_slots, shared_as="parts")
-        calls.add(torch.sum, grad_scores, 1, keepdim=True, out=totals)
-        calls.add(grad_scores.addcmul_, weights, totals, value=-1)
+        softmax = grad_scores, weights, 1, weights.dtype
+        calls.add(torch._softmax_backward_data, *softmax, grad_input=grad_scores)
         calls.product(key, grad_scores, grad_query)
         calls.product(query, grad_scores.mT, grad_key)
         return grad_qkv

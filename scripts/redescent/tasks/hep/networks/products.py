@@ -31,4 +31,12 @@ def bound_product(
     if out.is_contiguous():
         return partial(torch.matmul, left, right, out=out)
     # PyTorch would fill a stack that is not contiguous one matrix at a time.
-    return lambda: out.copy_(left @ right)
+    multiply = torch.bmm if left.ndim == right.ndim == 3 else torch.matmul
+    return lambda: out.copy_(multiply(left, right))
+
+
+def bound_elementwise(name: str, left: Tensor, right: Tensor, out: Tensor) -> Callable[[], object]:
+    """The same for `add` or `multiply`, whose calls take half as long in NumPy."""
+    if left.is_cpu and _numpy_is_faster():
+        return partial(getattr(np, name), left.numpy(), right.numpy(), out.numpy())
+    return partial(getattr(torch, name), left, right, out=out)

@@ -57,17 +57,17 @@ def _encode(
     back_project = linear(calls, project, tokens, qkv)
     attended, back_attention = attention(calls, qkv, mask)
     back_mix = linear(calls, mix, attended, mixed)
-    calls.add(mixed.add_, tokens[:-1])
+    calls.increase(mixed, tokens[:-1])
     middle, back_attention_norm = layer_norm(calls, attention_norm, mixed)
     back_feedforward = feedforward(calls, widen, narrow, middle, fed)
-    calls.add(fed.add_, middle[:-1])
+    calls.increase(fed, middle[:-1])
     encoded, back_feedforward_norm = layer_norm(calls, feedforward_norm, fed)
 
     def backward(pair: Tensor) -> Tensor:
         grad = back_feedforward_norm(pair)
-        calls.add(grad.add_, back_feedforward(grad))
+        calls.increase(grad, back_feedforward(grad))
         grad = back_attention_norm(pair)
-        calls.add(grad.add_, back_project(back_attention(back_mix(grad))))
+        calls.increase(grad, back_project(back_attention(back_mix(grad))))
         return pair
 
     return encoded, backward
@@ -119,10 +119,8 @@ class _Pass:
         lowest = same.new_full((), -HUGE)
         calls.add(torch.add, lowest, same.expand_as(mask), alpha=HUGE, out=mask)
 
-        tracks = calls.with_ones(len(packed.tracks), n_tokens)
-        calls.add(tracks[:-1].copy_, packed.tracks)
         tokens = calls.with_ones(len(network.embedding.bias), n_tokens)
-        linear(calls, network.embedding, tracks, tokens[:-1])
+        linear(calls, network.embedding, packed.tracks, tokens[:-1])
         tape = []
         for blocks in network.layers:
             tokens, backward = _encode(calls, blocks, tokens, mask.flatten(0, 1))
@@ -136,7 +134,7 @@ class _Pass:
             pair = back_pool(back_head(self.outputs))
             for backward in reversed(tape):
                 pair = backward(pair)
-            calls.product(tracks, pair[1].t(), network.embedding.gradient)
+            calls.product(packed.tracks, pair[1].t(), network.embedding.gradient)
 
 
 class Transformer:
