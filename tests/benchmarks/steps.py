@@ -8,7 +8,9 @@ Each word selects the cases whose names hold it, such as "mlp", "dense 3x3, sr" 
 import argparse
 import contextlib
 import os
+import sys
 import tempfile
+from pathlib import Path
 
 from redescent.machine import THREAD_VARIABLES
 
@@ -27,6 +29,7 @@ def main():
 
     # The frameworks read these when they are imported.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    sys.path.append(str(Path(__file__).parents[1] / "support"))
     import steps_hep
     import steps_jobs
     import steps_nqs

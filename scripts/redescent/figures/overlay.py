@@ -12,7 +12,7 @@ from matplotlib import cbook
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
-from redescent.analysis.phrases import capitalised, number
+from redescent.analysis.phrases import capitalised, listed, number
 from redescent.analysis.tables import Tables
 from redescent.errors import InputError, suggest
 from redescent.figures.bands import band
@@ -117,7 +117,9 @@ def plot(
         plain_ticks(axes)
         axes.set_xlabel(capitalised(axis.label) if xlabel is None else _label(xlabel, "xlabel"))
         axes.set_ylabel(
-            capitalised(metrics[0].label) if ylabel is None else _label(ylabel, "ylabel")
+            capitalised(listed(metric.label for metric in metrics))
+            if ylabel is None
+            else _label(ylabel, "ylabel")
         )
         axes.set_title(_label(title, "title"))
         if any(names):

@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, cast
@@ -15,6 +16,13 @@ from typing import Any, cast
 from redescent.errors import InputError, suggest
 from redescent.tasks.base import Settings
 from redescent.tasks.usercode import Code, find_code, is_library
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    """The metaclass of an NNX module hides the arguments of its class."""
+    if isinstance(function, type):
+        return inspect.signature(partial(function.__init__, None))  # type: ignore[misc]
+    return inspect.signature(function)
 
 
 class UserFunction:
@@ -103,14 +111,14 @@ class UserFunction:
         return cast(Callable[..., Any], build)
 
     def takes(self, argument: str) -> bool:
-        return argument in inspect.signature(self._imported()).parameters
+        return argument in _signature(self._imported()).parameters
 
     def __call__(self, kind: type | tuple[type, ...], described: str, **arguments: Any) -> Any:
         """Passes the `arguments` by position. The result must be a `kind`, as `described`."""
         build, function = self._imported(), self.function.partition(":")[2]
         with self.running():
             try:
-                inspect.signature(build).bind(*arguments.values(), **self.keywords)
+                _signature(build).bind(*arguments.values(), **self.keywords)
             except TypeError as error:
                 call = ", ".join([*arguments, *(f"{name}=..." for name in self.keywords)])
                 raise self.mistake(f"cannot be called as {function}({call}): {error}.") from None

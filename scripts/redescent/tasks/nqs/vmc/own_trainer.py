@@ -51,7 +51,7 @@ _solved: dict[tuple[Any, ...], Exact] = {}
 
 
 def _solve(settings: Vmc, operator: Any) -> Exact:
-    matrix = sparse.csr_array(operator.to_sparse())
+    matrix = sparse.csr_array(operator.to_sparse(), copy=True)
     if settings.hamiltonian:
         return Exact(matrix, *ground_space(matrix))
     # On links, near degeneracies would spoil a weakly coupled state.
