@@ -15,7 +15,7 @@ if (SCRIPTS := Path(workflow.basedir) / "scripts").is_dir():
 
 from redescent import bundle, store
 from redescent.figures.registry import caption
-from redescent.machine import gpus, snakemake_fixes
+from redescent.machine import gpus, snakemake_fixes, warm
 from redescent.planning.memory import refuse_too_large
 from redescent.planning.plan import Plan, one_of, planned
 from redescent.planning.planner import prepare
@@ -64,6 +64,7 @@ onstart:
     if workflow.local_exec:
         jobs = (job for job in workflow.dag.needrun_jobs() if job.name == "train_network")
         refuse_too_large(plan, {job.wildcards.job for job in jobs})
+        warm.share_imports()
     plan.remove_outdated()
 
 

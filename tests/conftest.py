@@ -26,6 +26,8 @@ ROOT = Path(__file__).parents[1]
 
 # Two test processes share the cores.
 os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"), JAX_ENABLE_X64="1")
+# Most of a test's time would go into optimising what runs once. The product sets its own level.
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,87 +1,123 @@
-"""Runs one job of the workflow: python -m redescent.job KIND SPEC."""
+"""Runs one job of the workflow: python -m redescent.job KIND SPEC.
+
+A job imports only its own code. All of it together would take longer than a small run.
+"""
 
 import argparse
 import gc
+import json
 import os
+import pkgutil
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from redescent.errors import stopping_plainly
 from redescent.machine import THREAD_VARIABLES
-from redescent.specs.jobs import CheckSpec, CopiesSpec, PeekSpec, ShardSpec, TrainSpec
-from redescent.specs.products import FigureSpec, ReportSpec, TableSpec
+from redescent.machine.warm import run_warm
 from redescent.store import WITHOUT_HDF5_LOCKS
 
 KINDS = ("peek", "shard", "copies", "check", "train", "table", "figure", "report", "reference")
 
 
-def run(kind: str, spec: Path) -> None:
-    # A job imports only its own code. All of it together would take longer than a small run.
+def imported(kind: str, spec: Path) -> Callable[[], object]:
+    """The job, ready to be called."""
+    from redescent.specs.jobs import CheckSpec, CopiesSpec, PeekSpec, ShardSpec, TrainSpec
+    from redescent.specs.products import FigureSpec, ReportSpec, TableSpec
+
     match kind:
         case "peek":
             from redescent.data.preparation import peek
 
             peeking = PeekSpec.read(spec)
-            peek(peeking.sources, peeking.access, peeking.demands)
+            return partial(peek, peeking.sources, peeking.access, peeking.demands)
         case "shard":
             from redescent.data.preparation import make_shard
 
             shard = ShardSpec.read(spec)
-            make_shard(shard.source, shard.access, shard.demands)
+            return partial(make_shard, shard.source, shard.access, shard.demands)
         case "copies":
             from redescent.data.preparation import search_for_copies
 
             searched = CopiesSpec.read(spec)
-            search_for_copies(searched.sources, searched.access)
+            return partial(search_for_copies, searched.sources, searched.access)
         case "check":
-            from redescent.data.checks import check
+            from redescent.training.trial import check_and_try_out
 
-            checked = CheckSpec.read(spec)
-            check(checked.demands)
-            if checked.trials:
-                from redescent.training.trial import try_out
-
-                try_out(checked.trials)
+            return partial(check_and_try_out, CheckSpec.read(spec))
         case "train":
             from redescent.training.job import train_job
 
-            train_job(TrainSpec.read(spec))
+            return partial(train_job, TrainSpec.read(spec))
         case "table":
             from redescent.analysis.tables import write_tables
 
-            write_tables(TableSpec.read(spec))
+            return partial(write_tables, TableSpec.read(spec))
         case "figure":
             from redescent.figures.draw import write_figure
 
-            write_figure(FigureSpec.read(spec))
+            return partial(write_figure, FigureSpec.read(spec))
         case "report":
             from redescent.analysis.report import write_report
             from redescent.figures.registry import caption
             from redescent.figures.verdict import verdict_svg
 
-            write_report(ReportSpec.read(spec), caption, verdict_svg)
-        case "reference":
-            from redescent.figures.redraw import redraw_reference
+            return partial(write_report, ReportSpec.read(spec), caption, verdict_svg)
+    from redescent.figures.redraw import redraw_reference
 
-            redraw_reference(spec)
+    return partial(redraw_reference, spec)
 
 
-def main() -> None:
+def _prepare(kind: str, spec: Path, task: str | None) -> None:
+    """Imports what all jobs of this kind need, and the libraries that they would load later."""
+    gc.disable()
+    imported(kind, spec)
+    if task:
+        from redescent.tasks.registry import task_named
+
+        pkgutil.resolve_name(task_named(task).trainer)
+    elif kind in ("peek", "shard"):
+        pkgutil.resolve_name("redescent.data.events")
+    elif kind == "figure":
+        pkgutil.resolve_name("matplotlib.backends.backend_pdf")
+    gc.freeze()
+    gc.enable()
+
+
+def _options(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m redescent.job", description=__doc__)
     parser.add_argument("kind", choices=KINDS)
     parser.add_argument("spec", type=Path, help="for `reference`, the folder of its tables")
     parser.add_argument("--threads", type=int, default=1)
-    options = parser.parse_args()
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)), **WITHOUT_HDF5_LOCKS)
+    return parser.parse_args(arguments)
+
+
+def _work(arguments: list[str]) -> None:
+    options = _options(arguments)
     # The output goes through a pipe, where progress would wait in a buffer.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     if options.kind != "train":
         # These jobs make many objects and little garbage, which is slow to look for.
         gc.set_threshold(100_000)
     with stopping_plainly():
-        run(options.kind, options.spec)
+        imported(options.kind, options.spec)()
     # The collection at the exit would free nothing that matters.
     gc.freeze()
+
+
+def main() -> None:
+    options, task = _options(arguments := sys.argv[1:]), None
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)), **WITHOUT_HDF5_LOCKS)
+    if options.kind == "train":
+        spec = json.loads(options.spec.read_bytes())
+        # Such jobs are long, and their libraries start threads.
+        if spec["resources"]["gpu"] or options.threads > 1:
+            _work(arguments)
+            return
+        task = spec["settings"]["task"]
+    prepare = partial(_prepare, options.kind, options.spec, task)
+    run_warm(f"{options.kind} {task}", arguments, prepare, _work)
 
 
 if __name__ == "__main__":

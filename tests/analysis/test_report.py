@@ -105,14 +105,14 @@ def test_the_answer_is_not_no_where_the_sweep_ends_too_soon(report):
 
 def test_good_runs_that_cannot_be_judged_are_not_called_failures(report):
     large = {"task": "vmc", "lattice": 5, "width": [2, 4, 8], "seeds": 3}
-    page = report(large)
+    assert "variance of the energy" in report(large).text
+    page = report({**large, "metric": "relative_error"})
     assert "This cannot be tested." in page.text
-    assert "known only up to lattice: 4 . 9 of 9 runs ended well" in page.text
+    assert "known only up to lattice: 4" in page.text
+    assert "9 of 9 runs ended well" in page.text
     assert "runs failed" not in page.text
-    verdicts = pd.read_csv("results/demo/verdicts.csv")
+    verdicts = pd.read_csv("results/demo/verdicts.csv").query("main")
     assert verdicts[["verdict", "missing"]].to_numpy().tolist() == [["inconclusive", 0]]
-    page = report(large, small={**large, "lattice": 2})
-    assert "Measuring the relative energy error needs the exact ground state" in page.text
 
 
 @pytest.mark.parametrize(

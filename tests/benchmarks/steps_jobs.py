@@ -42,7 +42,7 @@ def rows(wanted, device):
     for shard in plan.shards.values():
         shard.write()
         with contextlib.redirect_stdout(io.StringIO()):
-            job.run("shard", shard.path)
+            job.imported("shard", shard.path)()
     for study, specs in plan.training.items():
         by_width = sorted(specs, key=lambda spec: spec.settings.width)
         for spec in (by_width[0], by_width[-1]):

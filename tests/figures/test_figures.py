@@ -28,6 +28,11 @@ STUDIES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def only_pdf(monkeypatch):
+    monkeypatch.setattr(draw, "FIGURE_FORMATS", ["pdf"])
+
+
 def text_of(spec):
     draw.write_figure(spec)
     return " ".join(PdfReader(spec.files[0]).pages[0].extract_text().split())

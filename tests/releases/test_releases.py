@@ -76,7 +76,8 @@ def test_a_stored_project_needs_no_training_and_gives_the_same_tables(plan):
         assert stored.study.content == spec.content
         for file, table in (("runs.csv", made.runs), ("curves.csv", made.curves)):
             # 0.2.1 called stalled runs "ok". Its tables gain that status when they are read.
-            text = table.replace({"status": {"stalled": "ok"}}).to_csv(index=False)
+            columns = pd.read_csv(TABLES / name / file).columns
+            text = table[columns].replace({"status": {"stalled": "ok"}}).to_csv(index=False)
             assert text == (TABLES / name / file).read_text()
         assert list(stored.runs.status) == list(made.runs.status)
 
@@ -99,8 +100,9 @@ def test_a_stored_checkpoint_resumes_to_the_stored_result(plan, study):
     assert (found.status, found.n_params) == (expected.status, expected.n_params)
     assert found.metrics.pop("scored_by", None) == expected.metrics.pop("scored_by", None)
     # Rounding differs between processors.
-    assert found.metrics == pytest.approx(expected.metrics, rel=2e-3, abs=1e-9)
-    curves = (pd.DataFrame(record.curves) for record in (found, expected))
+    known = {name: found.metrics[name] for name in expected.metrics}
+    assert known == pytest.approx(expected.metrics, rel=2e-3, abs=1e-9)
+    curves = (pd.DataFrame(r.curves)[[*expected.curves[0]]] for r in (found, expected))
     pd.testing.assert_frame_equal(*curves, rtol=2e-3, atol=1e-9)
     with np.load(store.weights(run)) as weights, np.load("finished/weights.npz") as kept:
         assert weights.files == kept.files

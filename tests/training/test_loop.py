@@ -31,14 +31,14 @@ def fit(*arguments):
     pathlib.Path("found.json").write_text(json.dumps(found))
     return outcomes
 
-def run(*arguments, run=job.run):
+def imported(*arguments, imported=job.imported):
     # NumPy reads its number of threads on import, so that must come after the job has set it.
     from redescent.training import job as training
 
     training.fit = fit
-    run(*arguments)
+    return imported(*arguments)
 
-job.run = run
+job.imported = imported
 job.main()
 """
 

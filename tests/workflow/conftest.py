@@ -8,6 +8,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -15,6 +16,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+
+from redescent.machine import warm
 
 ROOT = Path(__file__).parents[2]
 CLONE_NEWNET, SIOCSIFFLAGS, SIOCSIFADDR, IFF_UP = 0x40000000, 0x8914, 0x8916, 1
@@ -29,6 +32,8 @@ import os, sys
 def refuse(event, arguments):
     forbidden = os.environ.get("FORBIDDEN_IMPORTS", "").split()
     is_network = event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname")
+    # A path names a socket between the workflow's own processes.
+    is_network = is_network and not (event == "socket.connect" and isinstance(arguments[1], str))
     if is_network and "MOCK_PORTAL" in os.environ:
         is_network = "127.0.0.1" not in (arguments[1] if event == "socket.connect" else arguments)
     if is_network or (event == "import" and arguments[0] in forbidden):
@@ -138,10 +143,20 @@ class Project:
         return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in paths}
 
 
+@pytest.fixture(scope="session")
+def warm_jobs():
+    with tempfile.TemporaryDirectory(prefix=f"{os.getpid()}-") as folder:
+        yield {warm.VARIABLE: folder} if sys.platform == "linux" else {}
+
+
 @pytest.fixture
-def project(workdir, tmp_path):
+def project(workdir, tmp_path, request, warm_jobs):
+    """Most tests share the imports of their jobs. Those that kill or alter jobs have their own."""
     (tmp_path / "sitecustomize.py").write_text(OFFLINE)
-    return Project(workdir, tmp_path)
+    project = Project(workdir, tmp_path)
+    if not any(map(request.node.get_closest_marker, ("faults", "xrootd", "conda", "alters_jobs"))):
+        project.environment |= warm_jobs
+    return project
 
 
 @pytest.fixture

@@ -109,6 +109,7 @@ def test_results_match_the_config_also_after_going_back(project, keep_metadata):
 
 
 @pytest.mark.slow
+@pytest.mark.alters_jobs
 def test_a_change_to_the_code_makes_tables_and_figures_again(project, tmp_path):
     clone = tmp_path / "clone"
     for folder in ("rules", "scripts"):

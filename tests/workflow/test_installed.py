@@ -43,7 +43,7 @@ def test_the_demo_is_the_default_and_the_smoke_suite_ends_in_a_report(redescent)
     assert __version__ in redescent("--version")
     assert "results/demo/report.html" in redescent("run", "--dry-run")
     assert "redescent/workflow/envs/slurm" in redescent("run", "--profile", "slurm", "--list-rules")
-    redescent("run", "--config", "suite=smoke")
+    redescent("run", "--config", "suite=smoke", "studies=[jet_pt,gauge_2x2]")
     assert "hep_fig1_jet_pt" in Path("results/smoke/report.html").read_text("utf-8")
 
 

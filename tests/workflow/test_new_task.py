@@ -2,9 +2,11 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from pypdf import PdfReader
 
 
+@pytest.mark.alters_jobs
 def test_a_task_that_is_only_registered_reaches_a_verdict_and_a_figure(project, tmp_path):
     shutil.copy(Path(__file__).with_name("toy_task.py"), tmp_path)
     with (tmp_path / "sitecustomize.py").open("a") as hooks:

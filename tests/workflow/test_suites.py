@@ -13,6 +13,12 @@ RESULTS = [
     "nqs_3x3",
 ]
 SCHEMATICS = ["nqs_fig2_plaquette", "nqs_fig3_network"]
+# The settings that a bundled study may leave unset, and the metrics that need weights.
+UNSET = {"diag_shift", "init", "inputs", "heads", "feedforward_ratio", "pooling", "max_step"}
+UNSET |= {
+    f"{key}{end}" for key in ("model", "hamiltonian", "sampler") for end in ("", "_args", "_digest")
+}
+UNSET |= {"n_train_effective", "n_test_effective"}
 
 
 def words(suite, figure):
@@ -35,7 +41,7 @@ def test_the_smoke_suite_ends_in_figures_that_say_what_they_show(project, bundle
         assert "Suite smoke" in words("smoke", figure)
     for study in studies:
         runs, curves = project.table(study), project.table(study, "curves")
-        assert set(runs.columns[runs.isna().any()]) <= {"diag_shift", "model_digest", "init"}
+        assert set(runs.columns[runs.isna().any()]) <= UNSET
         last = curves.groupby("run", sort=False).last().reset_index()
         shared = [column for column in last if column in runs]
         pd.testing.assert_frame_equal(last[shared], runs[shared])

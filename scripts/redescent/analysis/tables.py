@@ -69,7 +69,7 @@ def _of_the_signal(record: Record, study: TableSpec) -> tuple[Row, list[Row]]:
     labels = [str(value) for key, value in record.metrics.items() if key.startswith("signal[")]
     named, index = {}, 0
     if classes := study.classes or labels:
-        index = signal_index(classes, study.data.signal if study.data else None, str(study.dataset))
+        index = signal_index(classes, study.signal, str(study.dataset))
         # The word comes first, so that a spreadsheet never takes the name for a formula.
         named = {"signal": f"class {classes[index]}"} if record.metrics else {}
 

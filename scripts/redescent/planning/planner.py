@@ -65,6 +65,7 @@ def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
             ),
             n_missing=len(missing[name]),
             metric=grid.study.options.metric,
+            signal=grid.data.signal if grid.data else None,
             data=grid.data,
             code=_code(),
         )

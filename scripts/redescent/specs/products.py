@@ -27,8 +27,8 @@ _IF_SET = Field(exclude_if=lambda value: value is None)
 
 
 def content_digest(spec_text: str) -> str:
-    """Hash of the spec without its code digest. Files of older code are remade, not deleted."""
-    return digest({key: value for key, value in json.loads(spec_text).items() if key != "code"})
+    """Hash of the spec without the code and the paths. If those change, files are only remade."""
+    return digest({k: v for k, v in json.loads(spec_text).items() if k not in ("code", "data")})
 
 
 class Product(Spec):
@@ -69,6 +69,8 @@ class TableSpec(Product):
     n_missing: int
     # These are written only if set, so that the spec of a stored table keeps its digest.
     metric: Annotated[str | None, _IF_SET] = None
+    signal: Annotated[str | None, _IF_SET] = None
+    # Tells `predict` how the files were read. No table depends on it.
     data: Annotated[Data | None, _IF_SET] = None
     code: str
 

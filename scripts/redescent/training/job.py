@@ -56,6 +56,9 @@ def _check_metrics(run: Run, outcome: Outcome) -> None:
     undeclared, expected = given - declared, set()
     if outcome.status != "diverged":
         expected = {*task.measured(run.settings.model_dump() | outcome.metrics, declared)}
+    if outcome.history.curves[0].keys() != outcome.history.curves[-1].keys():
+        # The run has gone on from the checkpoint of an earlier release.
+        expected -= {metric.name for metric in task.metrics if metric.is_recent}
     lacking = expected - final
     if undeclared or lacking:
         raise ValueError(

@@ -25,9 +25,9 @@ def survey(project, portal, monkeypatch):
 
 
 def test_a_new_record_id_is_asked_for_and_renames_no_run(project, portal, survey):
-    before = make_plan(project.config).tables
+    before = make_plan(project.config).index
     project.dataset["record"] = "atlas-28100"
-    assert (survey().tables, len(portal.asked_for("atlas-28100"))) == (before, 1)
+    assert (survey().index, len(portal.asked_for("atlas-28100"))) == (before, 1)
     project.dataset["record"] = "../28100"
     with pytest.raises(InputError, match="should be a record's id"):
         survey()

@@ -85,6 +85,7 @@ def test_a_damaged_file_reaches_no_shard(project, portal, assert_whole, faults, 
     assert portal.asked_for("W_1.root") == [0]
 
 
+@pytest.mark.alters_jobs
 def test_a_kill_in_mid_file_loses_nothing(project, portal, assert_whole):
     portal.publish_events("W_3.root", "W", 3000)
     portal.faults["W_3.root"] = ["stall"]

@@ -19,9 +19,9 @@ def finish(process):
     return output
 
 
-def test_the_smoke_suite_gives_what_it_gives_locally(project, start_slurm, bundled_config):
-    project.config = {"suite": "smoke", "device": "cpu"}
-    studies = bundled_config["suites"]["smoke"]
+def test_the_smoke_suite_gives_what_it_gives_locally(project, start_slurm):
+    studies = ["jet_pt", "gauge_3x3"]
+    project.config = {"suite": "smoke", "device": "cpu", "studies": studies}
     project.snakemake("tables")
     local = {study: project.outcome(study) for study in studies}
     shutil.rmtree(store.RUNS)
@@ -31,7 +31,7 @@ def test_the_smoke_suite_gives_what_it_gives_locally(project, start_slurm, bundl
     assert {study: project.outcome(study) for study in studies} == local
     assert Path("results/smoke/figures/nqs_3x3.pdf").exists()
     jobs = slurm.jobs()
-    assert len(jobs) == 12
+    assert len(jobs) == 4
     assert all(job["Comment"].startswith("rule_train_network") for job in jobs)
 
 

@@ -255,8 +255,13 @@ def test_full_summation_equals_netkets_operators(network):
         "infidelity": 1 - (psi @ ground) ** 2,
         "gauss_violation": 1 - np.mean([psi @ star @ psi for star in stars]),
     }
+    expected["energy_variance"] = (
+        float(np.sum((operator.to_dense() @ psi) ** 2)) - expected["energy"] ** 2
+    )
     expected["acceptance"] = np.mean([np.minimum(psi**2, (p @ psi) ** 2).sum() for p in flip])
     exact = scoring.exact_amplitudes(basis, ground_state(2, 0.9))
     found = scoring.summed(basis, parameters, 0.9, exact)
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-11)
+    sampled = scoring.sampled(basis, parameters, 0.9, np.random.default_rng(0))
+    assert sampled["energy_variance"] == pytest.approx(expected["energy_variance"], rel=0.2)
     assert (found["gauss_violation"] == 0) == (network == "invariant")
