@@ -76,7 +76,7 @@ datasets:
     files: [atlas-higgs-challenge-2014-v2.csv.gz]
     label: Label
     missing: -999
-    features: [
+    features: &higgs_features [
       DER_mass_MMC, DER_mass_transverse_met_lep, DER_mass_vis, DER_pt_h, DER_deltaeta_jet_jet,
       DER_mass_jet_jet, DER_prodeta_jet_jet, DER_deltar_tau_lep, DER_pt_tot, DER_sum_pt,
       DER_pt_ratio_lep_tau, DER_met_phi_centrality, DER_lep_eta_centrality,
@@ -85,6 +85,20 @@ datasets:
       PRI_jet_leading_pt, PRI_jet_leading_eta, PRI_jet_leading_phi,
       PRI_jet_subleading_pt, PRI_jet_subleading_eta, PRI_jet_subleading_phi, PRI_jet_all_pt,
     ]
+
+  # 9,998 of those events, in a folder of yours. docs/reproduction.md says where they are published.
+  higgs_excerpt: &excerpt
+    kind: events
+    credit: an excerpt of 9,998 events of ATLAS open data (Higgs challenge 2014)
+    classes:
+      signal: [higgs_excerpt/signal.csv]
+      background: [higgs_excerpt/background.csv]
+    missing: -999
+    features: *higgs_features
+
+  higgs_excerpt_thinned:
+    <<: *excerpt
+    cut: Label == "b" or EventId % 8 == 0
 
 suites:
   # Miniatures for a laptop. docs/reproduction.md says how their settings were chosen.
@@ -150,6 +164,7 @@ suites:
       coupling: critical
       network: [invariant, dense]
       optimizer: [sgd, sr]
+      max_step: 0.5
       width: [2, 4, 8, 16, 32, 64]
       steps: 1000
       seeds: 10
@@ -247,20 +262,31 @@ suites:
       lattice: 2
       coupling: critical
       network: [invariant, dense]
-      optimizer: [sgd, sr]
+      optimizer: [sgd, sr, adam]
+      max_step: 0.5
       width: [2, 4, 8, 16, 32, 64, 128, 256]
       steps: 1000
-      seeds: 10
-    gauge_3x3_invariant: &full_3x3
+      evaluations: 10
+      # The margin of the claims was chosen on the seeds 0 to 9.
+      first_seed: 10
+      seeds: 20
+    gauge_3x3_invariant:
       <<: *full_gauge
       figure: nqs_3x3
       lattice: 3
       coupling: [0.5, critical, 1.0]
       network: invariant
+    # With so few chains, the dense network seldom learns the state.
     gauge_3x3_dense: &full_dense
-      <<: *full_3x3
+      task: vmc
+      figure: nqs_3x3
+      coupling: [0.5, critical, 1.0]
       network: dense
+      optimizer: [sgd, sr]
+      chains: 16
+      width: [2, 4, 8, 16, 32, 64, 128, 256]
       steps: 500
+      seeds: 10
     # Width 512 is the first with more parameters than the 2^18 states of the links.
     gauge_3x3_dense_wide:
       <<: *full_dense
@@ -299,6 +325,43 @@ suites:
       learning_rate: 3e-3
       seeds: 5
       seeds_per_job: 5
+
+  # The paper's questions, asked of other ATLAS events than its own.
+  higgs_excerpt:
+    shallow_small: &on_the_excerpt
+      task: classification
+      figure: hep_fig3_early_stopping
+      dataset: higgs_excerpt
+      metric: [test_loss, test_auc, early_stopped_test_auc]
+      n_train: [256, 1024]
+      width: [2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128]
+      epochs: 1000
+      learning_rate: 3e-3
+      evaluations: 40
+      seeds: 10
+      seeds_per_job: 10
+    shallow_large:
+      <<: *on_the_excerpt
+      figure: null
+      n_train: 4096
+    deep_large:
+      <<: *on_the_excerpt
+      n_train: 4096
+      depth: 16
+      width: [6, 8, 12, 16, 24, 32, 48, 96]
+      epochs: 500
+      learning_rate: 1e-3
+    balanced: &excerpt_prior
+      <<: *on_the_excerpt
+      figure: hep_fig2_class_prior
+      n_train: 2048
+      n_validation: 500
+      n_test: 2500
+      width: [32, 128]
+    unbalanced:
+      <<: *excerpt_prior
+      dataset: higgs_excerpt_thinned
+      balanced: false
 
   # Proves only that every stage runs.
   smoke:

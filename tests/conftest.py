@@ -114,6 +114,7 @@ def tabulate(bundled_config):
             atomic.write(store.record(run.id), record.model_dump_json())
         for table in plan.tables.values():
             write_tables(table)
+        atomic.write(plan.index.copy_path, plan.index.text)
         return plan
 
     return plan_with_tables

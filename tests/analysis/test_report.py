@@ -62,7 +62,7 @@ def test_the_page_answers_first_and_needs_nothing_else(report):
 
 
 def reference_page(*names):
-    (demo, _) = reference_suites(bundle.REFERENCE)
+    (demo, *_) = reference_suites(bundle.REFERENCE)
     studies = {name: demo.studies[name] for name in names}
     write_page(dataclasses.replace(demo, studies=studies), {}, verdict_svg, Path())
     return Page("report.html")
@@ -171,11 +171,10 @@ def test_archived_studies_add_up_and_are_drawn_without_their_runs(report):
     archive(Path("results/demo"))
     report({**MLP, "width": 3})
     archive(Path("results/demo"))
-    runs = Path("results/demo/tables/s/runs.csv").read_text()
     shutil.move(store.REFERENCE, "elsewhere")
     shutil.rmtree("results")
 
-    assert Path("elsewhere/demo/tables/s/runs.csv").read_text() == runs
+    assert list(pd.read_csv("elsewhere/demo/tables/s/runs.csv").width.unique()) == [2, 3]
     redraw_reference(Path("elsewhere"))
     assert {path.name for path in Path("results").rglob("*.pdf")} == {"s.pdf", "gauge.pdf"}
     assert "abc123" in Page("results/reference_figures/demo/report.html").text
@@ -183,7 +182,7 @@ def test_archived_studies_add_up_and_are_drawn_without_their_runs(report):
 
 def test_the_committed_findings_are_those_of_the_committed_tables():
     suites = list(reference_suites(bundle.REFERENCE))
-    assert [suite.name for suite in suites] == ["demo", "paper"]
+    assert [suite.name for suite in suites] == ["demo", "higgs_excerpt", "paper"]
     for suite in suites:
         kept, computed = pd.read_csv(bundle.REFERENCE / suite.name / "claims.csv"), findings(suite)
         assert list(kept.finding) == list(computed.finding)
@@ -194,4 +193,4 @@ def test_the_committed_findings_are_those_of_the_committed_tables():
             assert list(kept[column]) == list(computed[column])
         commits = [c for study in suite.studies.values() for c in study.provenance["commit"]]
         assert not [commit for commit in commits if "dirty" in commit or commit == "unknown"]
-    assert sum(path.stat().st_size for path in bundle.REFERENCE.rglob("*.*")) < 10**7
+    assert sum(path.stat().st_size for path in bundle.REFERENCE.rglob("*.*")) < 15 * 10**6

@@ -11,6 +11,7 @@ def test_only_the_documents_settings_and_data_have_the_scope_paper(bundled_confi
     bundled_config["datasets"]["wh1lbb4"]["features"] = ["ETMiss"]
     bundled_config["suites"]["paper"]["mlp_deep"]["seeds"] = 3
     changed = [name for name, scope in scopes("paper").items() if scope != "paper"]
+    assert [scopes("paper")[name] for name in changed[:2]] == ["miniature", "other_data"]
     assert changed == ["jet_pt", "prior_balanced", "prior_natural", "ising_explanation"]
 
 

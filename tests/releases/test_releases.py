@@ -35,6 +35,10 @@ def plan(request, bundled_config, monkeypatch):
         archive.extractall()
     config = yaml.safe_load(Path("redescent.yaml").read_text())
     config["datasets"] |= bundled_config["datasets"]
+    # The upgrade step of 0.3.0, where the dense network's default changed.
+    for study in config["suites"]["kept"].values():
+        if study.get("network") == "dense":
+            study.setdefault("chains", 16)
     yield lambda **changes: make_plan(config | changes)
     sys.modules.pop("nets", None)
 

@@ -7,6 +7,7 @@ from redescent.analysis.tables import read_tables, write_tables
 from redescent.data.checks import check
 from redescent.data.preparation import make_shard
 from redescent.planning.planner import make_plan
+from redescent.store import atomic
 from redescent.training.job import train_job
 from redescent.training.trial import try_out
 
@@ -30,4 +31,5 @@ def trained(study, dataset=None, **top):
     for job in plan.jobs:
         train_job(job)
     write_tables(plan.tables["s"])
+    atomic.write(plan.index.copy_path, plan.index.text)
     return read_tables(plan.tables["s"].folder)

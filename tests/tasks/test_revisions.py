@@ -31,7 +31,12 @@ FINGERPRINTS = [
         {"test_loss": 1.31597, "baseline_test_loss": 0.343662},
     ),
     (Vmc(**VMC), None, 1, {"energy": 10.82955, "infidelity": 0.458759, "mc_energy": 10.82624}),
-    (Vmc(**VMC, lattice=2, network="dense", optimizer="adam"), None, 1, {"energy": 6.97898}),
+    (
+        Vmc(**VMC, lattice=2, network="dense", optimizer="adam", chains=16),
+        None,
+        1,
+        {"energy": 6.97898},
+    ),
     (Vmc(**VMC, lattice=2, optimizer="sgd", engine="netket"), None, 1, {"energy": 6.53286}),
     (Supervised(**CHAIN), None, 1, {"test_loss": 4.56916}),
     (Supervised(**CHAIN, training="vmc"), None, 1, {"energy": -5.54968}),

@@ -3,39 +3,27 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
+
 from redescent import store
 from redescent.analysis.report import write_findings
-from redescent.analysis.suite import Provenance, Study, Suite, read_suite
-from redescent.analysis.tables import read_tables, write_csv
+from redescent.analysis.suite import Origin, Study, Suite, joined, read_studies
+from redescent.analysis.tables import Tables, read_tables, with_points, write_csv
 from redescent.config import MINIMUM_EFFECT
 from redescent.errors import InputError
-from redescent.fields import Strict
-from redescent.specs.products import (
-    REPORT_SPEC,
-    STUDY_FILE,
-    TABLE_FILES,
-    ReportSpec,
-    Standing,
-    TableSpec,
-)
+from redescent.specs.products import SUITE_FILE, TABLE_FILES, SuiteSpec, TableSpec
 from redescent.store import atomic
+from redescent.store.reference import ORIGIN_FILE, STUDY_FILE
 
-ORIGIN_FILE = "origin.json"
 
-
-class Origin(Strict):
-    format: int = 1
-    standing: Standing
-    provenance: Provenance
+def _read_study(folder: Path) -> Study:
+    origin = Origin.read(folder)
+    return Study(read_tables(folder), origin.standing, origin.provenance)
 
 
 def _read(folder: Path) -> Suite:
-    studies = {}
-    for path in folder.glob(f"tables/*/{ORIGIN_FILE}"):
-        origin = Origin.model_validate_json(path.read_bytes())
-        studies[path.parent.name] = Study(
-            read_tables(path.parent), origin.standing, origin.provenance
-        )
+    folders = (path.parent for path in folder.glob(f"tables/*/{ORIGIN_FILE}"))
+    studies = {own.name: _read_study(own) for own in folders}
     ordered = sorted(studies.items(), key=lambda item: (item[1].standing.place, item[0]))
     return Suite(folder.name, dict(ordered), MINIMUM_EFFECT)
 
@@ -44,29 +32,68 @@ def reference_suites(root: Path) -> Iterator[Suite]:
     return (_read(tables.parent) for tables in sorted(root.glob("*/tables")))
 
 
+def _united(parts: list[Tables], suite: str) -> Tables:
+    """All runs of these tables of one study, in the order of their settings. The last ones win."""
+    new, settings = parts[-1].study, parts[-1].task.settings.model_fields
+    runs = pd.concat(part.runs for part in parts).drop_duplicates("run", keep="last")
+    curves = pd.concat(p.curves for p in parts).drop_duplicates(["run", "step"], keep="last")
+    hashes = parts[-1].task.settings.user_code.values()
+    swept = [k for k in settings if k not in hashes and runs[k].nunique(dropna=False) > 1]
+    n_planned = max(len(part.study.runs) + part.study.n_missing for part in parts)
+    n_missing = max(0, n_planned - len(runs))
+    if len(parts) > 1:
+        runs = runs.sort_values([*swept, "seed"], kind="stable")
+    tables = runs, with_points(curves, runs, swept)
+    runs, curves = (table.drop(columns="partial", errors="ignore") for table in tables)
+    changes = {
+        "suite": suite,
+        "swept": swept,
+        "seeds": runs["seed"].nunique() if not n_missing else max(p.study.seeds for p in parts),
+        "runs": tuple(runs["run"]),
+        "n_missing": n_missing,
+    }
+    # The paths of the data mean nothing on another machine.
+    study = TableSpec(**new.model_dump(exclude={"data", "borrowed"}) | changes)
+    mark = {"partial": True} if n_missing else {}
+    return Tables(study, runs.assign(**mark), curves.assign(**mark))
+
+
+def _require_the_same_data(kept: Tables, new: Tables, folder: Path) -> None:
+    """Runs with the same settings and seed have the same name, unless their data or code differ."""
+    keys = [*new.task.settings.model_fields, "seed"]
+    both = pd.concat([kept.runs, new.runs])
+    is_other = kept.task is not new.task or kept.study.signal != new.study.signal
+    if is_other or both.drop_duplicates("run").duplicated(keys).any():
+        raise InputError(
+            f"'{folder}' holds runs of another task, signal, data or revision, which cannot join "
+            "these. Delete that folder to replace them."
+        )
+
+
 def archive(folder: Path) -> None:
-    """Copy the studies of a suite's report into the reference. Its other studies stay there."""
-    if folder.resolve().parent != store.RESULTS.resolve() or not (folder / REPORT_SPEC).exists():
+    """Add the finished runs in a suite's tables to the reference. All that is there stays."""
+    is_here = folder.resolve().parent == store.RESULTS.resolve() and (folder / SUITE_FILE).exists()
+    index = SuiteSpec.read(folder / SUITE_FILE) if is_here else None
+    made = (
+        store.tables(folder.name, name) / STUDY_FILE for name in (index.studies if index else ())
+    )
+    if not (index and index.studies and all(path.exists() for path in made)):
         raise InputError(
-            f"'{folder}' is no suite with a report under '{store.RESULTS}' of the working "
-            "directory. Run the suite to its end first."
+            f"'{folder}' is no suite with its tables under '{store.RESULTS}' of the working "
+            "directory. Run the suite to its end first, or with `partial=true`."
         )
-    suite = read_suite(ReportSpec.read(folder / REPORT_SPEC))
-    if suite.minimum_effect != MINIMUM_EFFECT:
-        raise InputError(
-            f"minimum_effect: reference results are judged with {MINIMUM_EFFECT}, and this report "
-            f"with {suite.minimum_effect}. Run the suite again without that setting."
-        )
-    kept = store.REFERENCE / suite.name
-    for name, study in suite.studies.items():
-        runs, curves = (kept / "tables" / name / file for file in TABLE_FILES)
-        atomic.write(runs, (folder / "tables" / name / runs.name).read_text("utf-8"))
+    kept = store.REFERENCE / index.suite.removesuffix(store.PARTIAL)
+    for name, study in read_studies(index.suite, index.studies).items():
+        parts, own = [study], kept / "tables" / name
+        if (own / ORIGIN_FILE).exists():
+            parts.insert(0, _read_study(own))
+            _require_the_same_data(parts[0].tables, study.tables, own)
+        tables = _united([part.tables for part in parts], kept.name)
+        write_csv(tables.runs, own / TABLE_FILES[0])
         # Rounding halves the size of the curves, which are most of it.
-        write_csv(study.tables.curves, curves, digits=6)
-        # The paths of the data mean nothing on another machine.
-        portable = TableSpec(**study.tables.study.model_dump(exclude={"data"}))
-        atomic.write(runs.with_name(STUDY_FILE), portable.text)
-        origin = Origin(standing=study.standing, provenance=study.provenance)
-        atomic.write(runs.with_name(ORIGIN_FILE), origin.model_dump_json(indent=1) + "\n")
-        print(f"{runs.parent}: {len(study.tables.runs)} runs")
+        write_csv(tables.curves, own / TABLE_FILES[1], digits=6)
+        atomic.write(own / STUDY_FILE, tables.study.text)
+        origin = Origin(standing=study.standing, provenance=joined(p.provenance for p in parts))
+        atomic.write(own / ORIGIN_FILE, origin.model_dump_json(indent=1) + "\n")
+        print(f"{own}: {len(tables.runs)} runs")
     write_findings(_read(kept), kept)

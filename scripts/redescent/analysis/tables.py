@@ -11,9 +11,11 @@ import pandas as pd
 
 from redescent.analysis.curves import STALLED
 from redescent.data.signal import signal_index
+from redescent.errors import InputError
 from redescent.specs.products import TABLE_FILES, TableSpec, read_study
 from redescent.store import atomic
 from redescent.store.records import Record, read_record
+from redescent.store.reference import reference_runs
 from redescent.tasks.base import Row, Task, of_class, plain_name
 from redescent.tasks.registry import task_named
 
@@ -82,9 +84,44 @@ def _of_the_signal(record: Record, study: TableSpec) -> tuple[Row, list[Row]]:
     return chosen(record.metrics) | named, [*map(chosen, record.curves)]
 
 
+def with_points(curves: pd.DataFrame, runs: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
+    """The curves, with the columns of these settings in place of those that they had."""
+    settings = task_named(runs["task"].iloc[0]).settings.model_fields
+    points = runs[[*dict.fromkeys(["run", "width", *swept])]]
+    return points.merge(curves[[name for name in curves.columns if name not in settings]], on="run")
+
+
+def _borrowed(study: TableSpec) -> dict[str, tuple[Row, list[Row]]]:
+    """The row and the evaluations of each run that is taken from the reference results."""
+    wanted = study.borrowed or ()
+    rows: dict[str, tuple[Row, list[Row]]] = {}
+    folders = reference_runs() if wanted else {}
+    for folder in dict.fromkeys(folders[run] for run in wanted):
+        kept = read_tables(folder)
+        if (kept.study.signal, kept.study.classes) != (study.signal, study.classes):
+            raise InputError(
+                f"use_reference: the tables in '{folder}' have another `signal`, or other names of "
+                "classes. Use theirs, or remove the setting."
+            )
+        runs = kept.runs[kept.runs["run"].isin(wanted)].drop(columns="partial", errors="ignore")
+        runs = runs.assign(dataset=study.dataset) if study.dataset else runs
+        curves = with_points(
+            kept.curves.drop(columns="partial", errors="ignore"), runs, study.swept
+        )
+        by_run = {run: rows_of(own) for run, own in curves.groupby("run")}
+        rows |= {run["run"]: (run, by_run[run["run"]]) for run in rows_of(runs)}
+    return rows
+
+
 def aggregate(study: TableSpec) -> Tables:
-    runs, curves = [], []
+    runs: list[Row] = []
+    curves: list[Row] = []
+    borrowed = _borrowed(study)
     for run_id in study.runs:
+        if run_id in borrowed:
+            runs.append(borrowed[run_id][0])
+            curves += borrowed[run_id][1]
+            continue
         record = read_record(run_id)
         stored, seed = record.identity["settings"], record.identity["seed"]
         task = task_named(stored["task"])

@@ -95,9 +95,8 @@ def _of_task(studies: Sequence[Tables], minimum_effect: float) -> Iterator[Judge
     in_a_curve: set[str] = set()
     chosen = {tables.study.name: tables.study.metric for tables in studies}
 
-    def metrics(sweep: Sweep) -> list[Quantity]:
-        first = next(filter(None, map(chosen.get, sweep.studies)), None)
-        return [task.quantity(name).as_tested for name in task.judged_for(sweep.typical, first)]
+    def asked(sweep: Sweep) -> list[str]:
+        return [name for study in sweep.studies for name in chosen[study] or ()]
 
     for x in task.axes:
         if len({value for tables in studies for value in tables.runs[x.name]}) < MIN_PLACES:
@@ -105,13 +104,16 @@ def _of_task(studies: Sequence[Tables], minimum_effect: float) -> Iterator[Judge
         for sweep in sweeps_of(studies, [x.name]):
             if len(sweep.places(x.name)) >= MIN_PLACES:
                 in_a_curve.update(sweep.runs["run"])
-                for number, y in enumerate(metrics(sweep)):
-                    yield JudgedCurve(sweep, x, y, number == 0, minimum_effect)
+                for i, name in enumerate(task.judged_for(sweep.typical, asked(sweep))):
+                    y = task.quantity(name).as_tested
+                    yield JudgedCurve(sweep, x, y, i == 0, minimum_effect)
     if task.is_judged_over_time:
         for sweep in sweeps_of(studies, along=()):
             is_main = in_a_curve.isdisjoint(sweep.runs["run"])
-            y = next(y for y in metrics(sweep) if y.name in sweep.evaluations)
-            yield JudgedCurve(sweep, task.time, y, is_main, minimum_effect)
+            names = dict.fromkeys(name for name in asked(sweep) if name in sweep.evaluations)
+            for i, name in enumerate(names or task.judged[:1]):
+                y = task.quantity(name).as_tested
+                yield JudgedCurve(sweep, task.time, y, is_main and i == 0, minimum_effect)
 
 
 def judge_curves(studies: Sequence[Tables], minimum_effect: float) -> list[JudgedCurve]:

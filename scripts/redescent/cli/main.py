@@ -136,10 +136,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     export.add_argument("--out", metavar="FILE.onnx", type=Path, required=True)
 
-    archive = commands.add_parser("archive", help="keep a suite's tables in results/reference/")
-    archive.add_argument(
-        "folder", type=Path, help="the results of a finished suite, as results/demo"
-    )
+    archive = commands.add_parser("archive", help="add a suite's runs to results/reference/")
+    archive.add_argument("folder", type=Path, help="as results/demo, or results/demo.partial")
     return parser
 
 

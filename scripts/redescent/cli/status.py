@@ -39,7 +39,7 @@ def print_status(config: Config) -> None:
     for name in config.chosen:
         counts: Counter[State] = Counter()
         for run in (run for seeds in grids[name].runs for run in seeds):
-            state, progress = observe(run)
+            state, progress = ("done", None) if run.id in grids[name].reference else observe(run)
             counts[state] += 1
             if progress:
                 lines[state].append(f"  {grids[name].title([run])}: {_how_far(progress)}")

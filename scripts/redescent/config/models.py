@@ -52,6 +52,7 @@ class TopLevel(Access, Site, Saving):
     device: Device = "auto"
     max_seeds: Count | None = None
     partial: bool = False
+    use_reference: bool = False
     minimum_effect: Positive = MINIMUM_EFFECT
     datasets: dict[str, dict[str, Any]]
     suites: dict[str, dict[str, dict[str, Any]]]
@@ -68,6 +69,6 @@ class StudyOptions(Strict):
     seeds: Count = 5
     first_seed: Index = 0
     seeds_per_job: Count = 1
-    metric: str | None = None
+    metric: Names | None = None
     figure: str | None = None
     note: str | None = None

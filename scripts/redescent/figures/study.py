@@ -52,8 +52,8 @@ def study_figure(studies: Sequence[Tables]) -> Figure:
     crossed = sweeps_of(studies, [x.name, others[0].name]) if others else []
     every = [*crossed, *sweeps_of(studies, [x.name])]
     shown = every[:MAX_ROWS]
-    metric = tables.study.metric
-    asked = [task.panel_of(metric)] if metric and metric in task.judged_on_request else []
+    requested = [name for name in tables.study.metric or () if name in task.judged_on_request]
+    asked = [*map(task.panel_of, requested[:1])]
     rows = [
         None if i < len(crossed) else [*asked, *task.figure_row(sweep.rows)]
         for i, sweep in enumerate(shown)

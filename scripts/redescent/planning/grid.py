@@ -1,6 +1,6 @@
 """The runs of each study, and which of them are left."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
@@ -12,6 +12,7 @@ from redescent.machine.cost import Work
 from redescent.planning.studies import Config, Study
 from redescent.planning.upgrade import announce_outdated_runs, examine_stored_runs
 from redescent.specs.runs import Run
+from redescent.store.reference import reference_runs
 from redescent.tasks.base import Settings
 from redescent.tasks.usercode import find_code
 
@@ -23,20 +24,29 @@ class Grid:
     name: str
     study: Study
     data: Data | None
+    # The runs of the reference results, if the user wants those used.
+    reference: Container[str] = ()
 
     @cached_property
     def runs(self) -> list[list[Run]]:
         """The seeds of each point of the sweep."""
         shards, options = source_ids(self.data), self.study.options
         seeds = range(options.first_seed, options.first_seed + options.seeds)
-        is_recent = options.metric and self.study.task.quantity(options.metric).is_recent
-        needs = options.metric if is_recent else None
+        recent = (name for name in options.metric or () if self.study.task.quantity(name).is_recent)
+        needs = next(recent, None)
         return [[Run(point, seed, shards, needs) for seed in seeds] for point in self.study.points]
 
     @cached_property
     def pending(self) -> list[list[Run]]:
-        unfinished = ([run for run in seeds if not run.finished] for seeds in self.runs)
+        lacking = ([run for run in seeds if run.id not in self.reference] for seeds in self.runs)
+        unfinished = ([run for run in seeds if not run.finished] for seeds in lacking)
         return [seeds for seeds in unfinished if seeds]
+
+    @cached_property
+    def borrowed(self) -> tuple[str, ...]:
+        """The runs that only the reference results have."""
+        runs = chain(*self.runs)
+        return tuple(run.id for run in runs if run.id in self.reference and not run.finished)
 
     @cached_property
     def swept(self) -> tuple[str, ...]:
@@ -69,13 +79,13 @@ def _with_code_hashes(study: Study, where: str) -> Study:
 def grids_of(config: Config) -> dict[str, Grid]:
     """The chosen studies, and the others that have tables, if their files can be found."""
     data = cache(lambda name: resolve(name, config.datasets[name]))
-    grids = {}
+    grids, reference = {}, reference_runs() if config.use_reference else {}
     for name, study in config.studies.items():
         if name in config.chosen or store.tables(config.suite, name).exists():
             try:
                 dataset = study.options.dataset
                 found = _with_code_hashes(study, f"suites.{config.suite}.{name}")
-                grid = Grid(name, found, None if dataset is None else data(dataset))
+                grid = Grid(name, found, None if dataset is None else data(dataset), reference)
                 if grid.data:
                     examine_stored_runs(grid.data, chain(*grid.runs), config.access)
                 announce_outdated_runs(name, chain(*grid.pending))

@@ -20,7 +20,6 @@ from redescent.specs.products import (
     REPORT_FILE,
     REPORT_FILES,
     REPORT_SPEC,
-    STUDY_FILE,
     TABLE_FILES,
     FigureSpec,
     Product,
@@ -30,6 +29,7 @@ from redescent.specs.products import (
     content_digest,
 )
 from redescent.store import atomic
+from redescent.store.reference import STUDY_FILE
 
 # The training jobs of this plan. Reading ten thousand specs back would double their memory.
 _written: dict[str, TrainSpec] = {}

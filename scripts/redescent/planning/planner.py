@@ -22,7 +22,6 @@ from redescent.planning.scope import scope_of
 from redescent.planning.studies import Config, load
 from redescent.specs.jobs import CheckSpec, PeekSpec, ShardSpec, TrainSpec, Trial
 from redescent.specs.products import (
-    STUDY_FILE,
     FigureSpec,
     ReportSpec,
     Standing,
@@ -30,6 +29,7 @@ from redescent.specs.products import (
     TableSpec,
 )
 from redescent.store.identity import code_digest
+from redescent.store.reference import STUDY_FILE
 from redescent.tasks.base import ComputedData, ReadsData
 
 
@@ -65,6 +65,7 @@ def _tables(config: Config, grids: Mapping[str, Grid]) -> dict[str, TableSpec]:
             ),
             n_missing=len(missing[name]),
             metric=grid.study.options.metric,
+            borrowed=grid.borrowed or None,
             signal=grid.data.signal if grid.data else None,
             data=grid.data,
             code=_code(),
@@ -94,16 +95,20 @@ def _figures(config: Config, tables: Mapping[str, TableSpec]) -> dict[str, Figur
     }
 
 
+def _standings(config: Config, grids: Mapping[str, Grid]) -> dict[str, Standing]:
+    return {
+        name: Standing(place=place, figure=study.options.figure, scope=scope_of(grids[name]))
+        for place, (name, study) in enumerate(config.studies.items())
+        if name in grids
+    }
+
+
 def _report(
     config: Config, grids: Mapping[str, Grid], tables: Mapping[str, TableSpec]
 ) -> ReportSpec:
     return ReportSpec(
         suite=config.suite,
-        studies={
-            name: Standing(place=place, figure=study.options.figure, scope=scope_of(grids[name]))
-            for place, (name, study) in enumerate(config.studies.items())
-            if name in tables
-        },
+        studies=_standings(config, {name: grids[name] for name in tables}),
         left_out=tuple(name for name in config.studies if name not in tables),
         tables={name: tables[name].content for name in sorted(tables)},
         figures=tuple(_figures(config, tables)),
@@ -165,8 +170,14 @@ def _training(
     }
 
 
-def _index(config: Config, tables: Mapping[str, TableSpec], report: str | None = None) -> SuiteSpec:
+def _index(
+    config: Config,
+    tables: Mapping[str, TableSpec],
+    studies: dict[str, Standing],
+    report: str | None = None,
+) -> SuiteSpec:
     return SuiteSpec(
+        studies=studies,
         report=report,
         suite=config.suite,
         tables={name: spec.content for name, spec in tables.items()},
@@ -182,7 +193,8 @@ def _partial_plan(config: Config) -> Plan:
     if not (tables := {name: table for name, table in every.items() if table.runs}):
         raise InputError("partial: no run of these studies has finished yet. Try again later.")
     begun = replace(renamed, studies={name: config.studies[name] for name in tables})
-    return Plan(tables=tables, figures=_figures(begun, tables), index=_index(begun, tables))
+    index = _index(begun, tables, _standings(config, {name: grids[name] for name in tables}))
+    return Plan(tables=tables, figures=_figures(begun, tables), index=index)
 
 
 def make_plan(given: Mapping[str, Any], on_slurm: bool = False, in_conda: bool = False) -> Plan:
@@ -217,7 +229,7 @@ def make_plan(given: Mapping[str, Any], on_slurm: bool = False, in_conda: bool =
         tables=chosen_tables,
         figures=_figures(config, chosen_tables),
         report=report,
-        index=_index(config, tables, report.content),
+        index=_index(config, tables, report.studies, report.content),
         site=config.site,
     )
 

@@ -43,6 +43,7 @@ class Config:
     studies: dict[str, Study]
     chosen: tuple[str, ...]
     minimum_effect: float
+    use_reference: bool
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,8 @@ def _read_study(given: dict[str, Any], where: str, max_seeds: int | None) -> _Wr
     for key, listed in values.items():
         if not listed:
             raise InputError(f"{where}.{key}: the list is empty. Add a value.")
-    if options.metric is not None:
-        metrics = [*task.judged, *task.judged_on_request]
-        choose(options.metric, metrics, f"{where}.metric", "metric to test named")
+    for metric in options.metric or ():
+        choose(metric, [*task.judged, *task.judged_on_request], f"{where}.metric", "such metric as")
     for key, hash_key in task.settings.user_code.items():
         if hash_key in values:
             raise InputError(f"{where}.{hash_key}: this follows from `{key}`. Remove the setting.")
@@ -159,7 +159,16 @@ def load(config: Mapping[str, Any]) -> Config:
         )
     studies = {name: _expand(study, datasets) for name, study in written.items()}
     chosen = tuple(choose(name, studies, "studies", "study") for name in top.studies or studies)
-    parts = top.part(Access), top.part(Site), top.part(Saving)
     return Config(
-        top.suite, top.device, top.partial, *parts, datasets, studies, chosen, top.minimum_effect
+        suite=top.suite,
+        device=top.device,
+        partial=top.partial,
+        access=top.part(Access),
+        site=top.part(Site),
+        saving=top.part(Saving),
+        datasets=datasets,
+        studies=studies,
+        chosen=chosen,
+        minimum_effect=top.minimum_effect,
+        use_reference=top.use_reference,
     )

@@ -14,15 +14,16 @@ from redescent.fields import Strict
 from redescent.specs.base import Spec
 from redescent.store import atomic
 from redescent.store.identity import digest
+from redescent.store.reference import STUDY_FILE
 
 TABLE_FILES = ("runs.csv", "curves.csv")
-STUDY_FILE = "study.json"
 FIGURE_FORMATS = ("pdf", "png")
 REPORT_FILES = VERDICTS_FILE, CLAIMS_FILE, REPORT_FILE = "verdicts.csv", "claims.csv", "report.html"
+SUITE_FILE = "suite.json"
 REPORT_SPEC = ".report.json"
 
 # How much a study can say about the documents, from the most to the least.
-Scope = Literal["paper", "miniature", "simulated"]
+Scope = Literal["paper", "miniature", "other_data", "simulated"]
 _IF_SET = Field(exclude_if=lambda value: value is None)
 
 
@@ -68,7 +69,9 @@ class TableSpec(Product):
     # The table is partial if any of the study's runs are missing.
     n_missing: int
     # These are written only if set, so that the spec of a stored table keeps its digest.
-    metric: Annotated[str | None, _IF_SET] = None
+    metric: Annotated[tuple[str, ...] | None, _IF_SET] = None
+    # Those of the `runs` that are taken from the reference results.
+    borrowed: Annotated[tuple[str, ...] | None, _IF_SET] = None
     signal: Annotated[str | None, _IF_SET] = None
     # Tells `predict` how the files were read. No table depends on it.
     data: Annotated[Data | None, _IF_SET] = None
@@ -155,6 +158,8 @@ class SuiteSpec(Product):
     tables: dict[str, str]
     figures: dict[str, str]
     report: str | None = None
+    # For `redescent archive`.
+    studies: dict[str, Standing] = Field(default_factory=dict)
 
     @property
     def files(self) -> list[Path]:
@@ -162,4 +167,4 @@ class SuiteSpec(Product):
 
     @property
     def copy_path(self) -> Path:
-        return store.RESULTS / self.suite / "suite.json"
+        return store.RESULTS / self.suite / SUITE_FILE

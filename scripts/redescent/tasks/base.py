@@ -195,11 +195,11 @@ class Task(Generic[TaskSettings]):
         """Those of these metrics that a run with these settings measures."""
         return [name for name in among if self.quantity(name).is_measured(settings)]
 
-    def judged_for(self, run: Row, chosen: str | None = None) -> list[str]:
-        """The metrics to test. The first gives the answer, and a study may have `chosen` it."""
+    def judged_for(self, run: Row, chosen: Sequence[str] | None = None) -> list[str]:
+        """The metrics to test. The first gives the answer, and a study may have `chosen` some."""
         # A run that measures none still gets a verdict, so that it is not overlooked.
         usual = self.measured(run, self.judged) or [*self.judged_on_request, *self.judged][:1]
-        return [*dict.fromkeys(filter(None, [chosen, *usual]))]
+        return [*dict.fromkeys([*(chosen or ()), *usual])]
 
 
 def of_class(metric: str, number: int) -> str:

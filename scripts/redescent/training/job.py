@@ -93,6 +93,8 @@ def _record(
     share = history.scoring_seconds / history.seconds
     took = f"{history.seconds:.2f} s, {share:.0%} of it in evaluation"
     print(f"Seed {run.seed}: {outcome.status} after {took}")
+    if outcome.status == "diverged" and run.task.advice_on_failures:
+        print(f"If more runs diverge, {run.task.advice_on_failures}.")
 
 
 @contextmanager

@@ -54,6 +54,8 @@ class Adam:
         n = PIECES.get(self.device.type, 1) if weights.numel() < SHORT_VECTOR else 1
         self.vectors = weights, torch.zeros_like(weights), torch.zeros_like(weights)
         self.counts = torch.zeros(n, device=self.device)
+        # A number would be made into a tensor in each step.
+        self._one = torch.ones_like(self.counts)
         tables = (v.view(n, -1) for v in (weights, parameters.gradient, *self.vectors[1:]))
         self._pieces = [table.unbind() for table in (*tables, self.counts)]
 
@@ -69,7 +71,7 @@ class Adam:
             tensor.copy_(state[name])
 
     def update(self, rate: Rate) -> None:
-        self.counts.add_(1)
+        self.counts.add_(self._one)
         _update(rate, self.decay, *self._pieces)
 
 

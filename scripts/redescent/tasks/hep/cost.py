@@ -65,7 +65,7 @@ def transformer_size(settings: Learning, n_features: int, n_outputs: int) -> Net
         depth=settings.depth,
         tokens_per_row=TRACKS_PER_JET,
         activations_per_layer=40,
-        overhead_per_layer={"cpu": 230e-6, "cuda": 195e-6},
+        overhead_per_layer={"cpu": 150e-6, "cuda": 195e-6},
         together_on={"cuda"},
     )
 

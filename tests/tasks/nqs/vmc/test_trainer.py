@@ -99,3 +99,22 @@ def test_evaluating_does_not_disturb_training():
 def test_a_promised_gpu_that_is_absent_is_an_error():
     with pytest.raises(InputError, match="finds no GPU"):
         VmcTrainer(Vmc(width=2), 0, "cuda")
+
+
+@pytest.mark.parametrize("engine", ["fast", pytest.param("netket", marks=pytest.mark.slow)])
+def test_max_step_shortens_a_long_step_of_sr_and_keeps_its_direction(engine):
+    def first_step(**given):
+        trainer = VmcTrainer(Vmc(width=4, lattice=2, samples=64, engine=engine, **given), 0, "cpu")
+        before = np.concatenate([*map(np.ravel, trainer.weights().values())])
+        trainer.advance(0, 1)
+        return np.concatenate([*map(np.ravel, trainer.weights().values())]) - before
+
+    free = first_step()
+    length = np.linalg.norm(free)
+    np.testing.assert_allclose(first_step(max_step=length / 4), free / 4, atol=1e-12)
+    np.testing.assert_allclose(first_step(max_step=2 * length), free, atol=1e-12)
+
+
+def test_the_dense_network_has_a_chain_for_each_sample_unless_told_otherwise():
+    settings = [{"network": "dense"}, {"network": "dense", "chains": 16}, {}]
+    assert [Vmc(width=2, samples=64, **given).chains for given in settings] == [64, 16, 16]

@@ -1,7 +1,9 @@
 """Variational Monte Carlo as one compiled loop. It takes the same steps as NetKet."""
 
 import math
+from collections.abc import Sequence
 from functools import cache, partial
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 import jax
@@ -33,15 +35,17 @@ from redescent.tasks.nqs.vmc.sampling import (
     sweep_by_table,
     tabulated,
 )
-from redescent.tasks.nqs.vmc.task import MAX_SUMMED_BITS, Vmc
+from redescent.tasks.nqs.vmc.task import MAX_KERNEL_PARAMETERS, MAX_SUMMED_BITS, Vmc
 
 # What `layer_derivatives` gives. A row is a sample, or a configuration with its frequency.
 Derivatives = list[tuple[Array, Array]]
 
 # A smaller network is faster to evaluate again than to look up.
 MIN_CACHED_PARAMETERS = 10_000
-# A CPU samples faster in one kernel up to this many parameters, and parameters times chains.
-MAX_KERNEL_PARAMETERS, MAX_KERNEL_PRODUCTS = 700, 12_000
+# A CPU samples faster in one kernel up to this many parameters times chains.
+MAX_KERNEL_PRODUCTS = 12_000
+# So many doubles fill a vector register.
+VECTOR_LENGTH = 8
 # On a CPU, SR is compiled for these fractions of the rows if its matrix has at least this size.
 ROW_FRACTIONS, MIN_TRIMMED_SIZE = (1 / 8, 1 / 2, 1), 128
 
@@ -222,12 +226,38 @@ class State(NamedTuple):
     chains: Array
 
 
+def bounded(direction: Parameters, limit: Array | float) -> Parameters:
+    """The same direction, with a norm of at most `limit`."""
+    norm = jnp.sqrt(sum(jnp.vdot(part, part) for part in jax.tree.leaves(direction)))
+    shortened: Parameters = jax.tree.map(lambda d: d * jnp.minimum(1, limit / norm), direction)
+    return shortened
+
+
 def descend(state: State, direction: Parameters, step: Array | int, rate: float) -> State:
     """One step of Adam if the state has its moments, and else a plain step, as SR takes too."""
     parameters, moments, chains = state
     if moments is not None:
         direction, moments = adam(moments, direction, step)
     return State(jax.tree.map(lambda p, d: p - rate * d, parameters, direction), moments, chains)
+
+
+def _with_width(state: State, width: int) -> State:
+    """Adds hidden units, or takes them off. Their weights are 0, and no gradient moves them."""
+
+    def resized(layers: Parameters) -> Parameters:
+        sizes = [len(layers[0].weight), *[width] * (len(layers) - 1), 1]
+        return [
+            Layer(_resized(weight, shape), _resized(bias, shape[1:]))
+            for (weight, bias), shape in zip(layers, pairwise(sizes), strict=True)
+        ]
+
+    moments = state.moments and (resized(state.moments[0]), resized(state.moments[1]))
+    return State(resized(state.parameters), moments, state.chains)
+
+
+def _resized(array: Array, shape: Sequence[int]) -> Array:
+    edges = [(0, new - old, 0) for new, old in zip(shape, array.shape, strict=True)]
+    return jax.lax.pad(array, 0.0, edges)
 
 
 # The coupling, the rate and the seed are traced, so that runs can share a compilation.
@@ -242,6 +272,7 @@ def _advance(
     coupling: float,
     rate: float,
     shift: float | None,
+    max_step: float | None,
 ) -> State:
     def take_step(step: Array, state: State) -> State:
         parameters, _, chains = state
@@ -257,10 +288,15 @@ def _advance(
         else:
             samples = draw_samples(basis, log_amplitude, chains, key, n_samples)
         _, direction = estimate(basis, parameters, log_amplitude, samples.ravel(), coupling, shift)
+        if max_step is not None:
+            direction = bounded(direction, max_step / rate)
         return descend(state._replace(chains=samples[-1]), direction, step, rate)
 
-    advanced: State = jax.lax.fori_loop(start, stop, take_step, state)
-    return advanced
+    width = len(state.parameters[0].bias)
+    # With a table, most of a step goes into activations, and a ragged end of a row takes long.
+    is_padded = on_cpu() and basis.dimension <= n_samples and shift is None
+    padded = _with_width(state, width + (-width % VECTOR_LENGTH if is_padded else 0))
+    return _with_width(jax.lax.fori_loop(start, stop, take_step, padded), width)
 
 
 class FastEngine:
@@ -277,7 +313,7 @@ class FastEngine:
 
     def advance(self, start: int, stop: int) -> None:
         settings = self.settings
-        traced = (settings.coupling, settings.learning_rate, settings.diag_shift)
+        traced = (settings.coupling, settings.learning_rate, settings.diag_shift, settings.max_step)
         self.snapshot = _advance(
             self.basis, settings.samples, self.snapshot, self.seed, start, stop, *traced
         )

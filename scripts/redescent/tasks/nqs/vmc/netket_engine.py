@@ -29,6 +29,8 @@ class NetKetEngine:
     def __init__(self, settings: Vmc, operator: Any, state: Any) -> None:
         self.operator = operator
         rule = (optax.adam if settings.optimizer == "adam" else optax.sgd)(settings.learning_rate)
+        if settings.max_step:
+            rule = optax.chain(rule, optax.clip_by_global_norm(settings.max_step))
         if settings.optimizer == "sr":
             self.driver = nk.driver.VMC_SR(
                 operator, rule, variational_state=state, diag_shift=settings.diag_shift
@@ -49,8 +51,10 @@ class NetKetEngine:
         self.driver = serialization.from_state_dict(self.driver, saved)
 
     def advance(self, start: int, stop: int) -> None:
-        if stop > start:
-            self.driver.run(stop - start, out=None, show_progress=False)
+        # The driver's `run` would also wait in each step for statistics that nobody reads.
+        for _ in range(start, stop):
+            self.driver.reset_step()
+            self.driver.update_parameters(self.driver.compute_loss_and_update()[1])
         jax.block_until_ready(self.state.parameters)  # type: ignore[no-untyped-call]
 
 

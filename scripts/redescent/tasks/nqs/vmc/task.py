@@ -47,6 +47,10 @@ MAX_SUMMED_BITS = 18
 SCORED_CONFIGURATIONS = 131_072
 
 ROUNDING = 1e-10
+# A CPU samples a network of up to so many parameters in one kernel.
+MAX_KERNEL_PARAMETERS = 700
+# Fitted to tests/benchmarks/release.py. The last is beside the rate of a processor.
+SECONDS_PER_TABLED_MOVE, SECONDS_PER_SMALL_MOVE, COST_OF_DOUBLES = 3e-9, 9e-8, 1.45
 
 OPTIMIZER_NAMES = {"sgd": "gradient descent", "adam": "Adam", "sr": "SR"}
 OPTIMIZER_LINES = {"sr": ("-", "o"), "sgd": ("--", "s"), "adam": ("-.", "D")}
@@ -71,6 +75,8 @@ class Vmc(Settings):
     optimizer: Literal["sgd", "adam", "sr"] = "sr"
     learning_rate: Positive = LEARNING_RATES["sr"]
     diag_shift: Positive | None = 1e-3
+    # The largest norm of an SR step in the parameters.
+    max_step: Positive | None = None
     engine: Literal["fast", "netket"] | None = "fast"
     samples: Annotated[Count, Field(ge=2)] = SAMPLES
     chains: Count | None = 16
@@ -90,9 +96,10 @@ class Vmc(Settings):
     def _unset_what_has_no_effect(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Sweeping such a setting then makes no more runs."""
         unused = [f"{key}_args" for key in ("hamiltonian", "model") if given.get(key) is None]
-        if is_own(given):
-            # Few chains stick in one region, which misleads SR.
+        if is_own(given) or given.get("network") == "dense":
+            # Few chains stick in one sector of the gauge, which SR then takes for the whole state.
             given = {"chains": given.get("samples", SAMPLES), **given}
+        if is_own(given):
             unused += [key for own, keys in REPLACED.items() if given.get(own) for key in keys]
         return given | dict.fromkeys(unused)
 
@@ -102,8 +109,13 @@ class Vmc(Settings):
         optimizer = given.get("optimizer")
         if optimizer not in ("sgd", "adam"):
             return given
-        # Only SR has a shift, so sweeping it must not make more runs of the others.
-        return {"learning_rate": LEARNING_RATES[optimizer], **given, "diag_shift": None}
+        # Only SR has a shift and a bound, so sweeping them must not make more runs of the others.
+        return {
+            "learning_rate": LEARNING_RATES[optimizer],
+            **given,
+            "diag_shift": None,
+            "max_step": None,
+        }
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -164,10 +176,14 @@ def _work(settings: Vmc, _: Data | None) -> Work:
     overhead: dict[Processor, float] = {"cpu": 1e-6 * kernels, "cuda": 3e-6 * (kernels + 300)}
     if settings.engine == "fast" and 2**bits <= settings.samples:
         rows = evaluated = 2**bits
-        overhead["cpu"] /= 40
+        overhead["cpu"] = SECONDS_PER_TABLED_MOVE * n_links * settings.samples
+    elif settings.engine == "fast" and n_params <= MAX_KERNEL_PARAMETERS:
+        overhead["cpu"] = SECONDS_PER_SMALL_MOVE * n_links * settings.samples
     flop = 2 * n_params * (evaluated + 2 * rows)
     floats = 8 * n_params + 4 * (evaluated + SCORED_CONFIGURATIONS) * settings.width
     if settings.optimizer == "sr":
+        # About half of a table's rows are drawn.
+        rows = rows if rows == settings.samples else rows // 2
         matrix_size = min(rows, n_params)
         flop += matrix_size**3 + 4 * matrix_size * rows * depth * settings.width
         floats += 6 * matrix_size * rows
@@ -175,13 +191,12 @@ def _work(settings: Vmc, _: Data | None) -> Work:
             flop += 2 * matrix_size * rows * n_params
             floats += 3 * rows * n_params
     flop_to_evaluate = 2 * n_params * 2 ** min(bits, MAX_SUMMED_BITS + 4)
-    # Double precision runs at half the rate.
     return Work(
         n_params=n_params,
         steps=settings.steps,
-        flop_per_step=2 * flop,
+        flop_per_step=COST_OF_DOUBLES * flop,
         overhead=overhead,
-        flop_of_all_evaluations=settings.evaluations * 2 * flop_to_evaluate,
+        flop_of_all_evaluations=settings.evaluations * COST_OF_DOUBLES * flop_to_evaluate,
         n_bytes=8 * floats,
     )
 
@@ -291,7 +306,7 @@ VMC = Task(
     interpolation=None,
     has_stalled=_has_stalled,
     figure_row=_figure_row,
-    advice_on_failures=LOWER_THE_RATE,
+    advice_on_failures=f"{LOWER_THE_RATE}, or bound the step of SR by `max_step: 0.5`",
     neutral_settings=("evaluations",),
     named_values={"coupling": NAMED_COUPLINGS},
     wording={**reporting.WORDING, "network": str, "optimizer": OPTIMIZER_NAMES.__getitem__},
