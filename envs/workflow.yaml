@@ -25,3 +25,4 @@ dependencies:
       - Jinja2==3.1.6
       - rich==15.0.0
       - matplotlib==3.11.2
+      - mplhep==1.3.3

@@ -70,6 +70,6 @@ def test_runs_on_other_data_do_not_join():
     trained(study, dataset | {"features": "m_T", "target": "m_bb"})
     archive(Path("results/demo"))
     assert "st.root" not in (KEPT / "study.json").read_text()
-    trained(study, dataset | {"features": "ETMiss", "target": "m_bb"})
+    trained(study | {"width": 3}, dataset | {"features": "ETMiss", "target": "m_bb"})
     with pytest.raises(InputError, match="Delete that folder to replace them"):
         archive(Path("results/demo"))

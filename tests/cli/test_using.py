@@ -181,6 +181,7 @@ def test_onnxruntime_agrees_with_predict(events, case):
         (["results/demo", "a.csv", "--out", "o.csv"], f"Did you mean '{TABLES}'"),
         ([TABLES, "new.csv", "--out", "a.csv"], "holds your events"),
         ([TABLES, "new.csv", "--out", "new.csv"], "holds your events"),
+        ([TABLES, "a.csv", "--out", f"{TABLES}/runs.csv"], "or tables, which would be lost"),
         ([TABLES, "a.csv", "--out", "o.txt"], "with .csv or .parquet or .root"),
         ([TABLES, "a.csv", "--out", "a.csv/o.csv"], "cannot be written"),
         ([TABLES, "new.csv", "--out", "o.csv"], "'new.csv' has no column 'b'"),

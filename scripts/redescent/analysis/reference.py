@@ -10,9 +10,11 @@ from redescent.analysis.report import write_findings
 from redescent.analysis.suite import Origin, Study, Suite, joined, read_studies
 from redescent.analysis.tables import Tables, read_tables, with_points, write_csv
 from redescent.config import MINIMUM_EFFECT
+from redescent.data.sources import source_ids
 from redescent.errors import InputError
 from redescent.specs.products import SUITE_FILE, TABLE_FILES, SuiteSpec, TableSpec
 from redescent.store import atomic
+from redescent.store.identity import digest
 from redescent.store.reference import ORIGIN_FILE, STUDY_FILE
 
 
@@ -58,16 +60,22 @@ def _united(parts: list[Tables], suite: str) -> Tables:
     return Tables(study, runs.assign(**mark), curves.assign(**mark))
 
 
-def _require_the_same_data(kept: Tables, new: Tables, folder: Path) -> None:
-    """Runs with the same settings and seed have the same name, unless their data or code differ."""
-    keys = [*new.task.settings.model_fields, "seed"]
-    both = pd.concat([kept.runs, new.runs])
-    is_other = kept.task is not new.task or kept.study.signal != new.study.signal
-    if is_other or both.drop_duplicates("run").duplicated(keys).any():
-        raise InputError(
-            f"'{folder}' holds runs of another task, signal, data or revision, which cannot join "
-            "these. Delete that folder to replace them."
-        )
+def _basis(tables: Tables) -> str:
+    """A hash of what decides the results and stands in no column."""
+    study, task = tables.study, tables.task
+    return digest([task.name, task.revision, source_ids(study.data), study.signal])
+
+
+def _can_join(kept: Tables, basis: str | None, new: Tables) -> bool:
+    if basis not in (None, _basis(new)) or kept.task is not new.task:
+        return False
+    both, code = (
+        pd.concat([kept.runs, new.runs]).drop_duplicates("run"),
+        new.task.settings.user_code,
+    )
+    is_edited = any((both.groupby(key)[name].nunique() > 1).any() for key, name in code.items())
+    # An earlier release stored no basis. But runs with the same settings have the same name.
+    return not (is_edited or both.duplicated([*new.task.settings.model_fields, "seed"]).any())
 
 
 def archive(folder: Path) -> None:
@@ -87,13 +95,18 @@ def archive(folder: Path) -> None:
         parts, own = [study], kept / "tables" / name
         if (own / ORIGIN_FILE).exists():
             parts.insert(0, _read_study(own))
-            _require_the_same_data(parts[0].tables, study.tables, own)
+            if not _can_join(parts[0].tables, Origin.read(own).basis, study.tables):
+                raise InputError(
+                    f"'{own}' holds runs of another task, signal, data or code, which cannot join "
+                    "these. Delete that folder to replace them."
+                )
         tables = _united([part.tables for part in parts], kept.name)
         write_csv(tables.runs, own / TABLE_FILES[0])
         # Rounding halves the size of the curves, which are most of it.
         write_csv(tables.curves, own / TABLE_FILES[1], digits=6)
         atomic.write(own / STUDY_FILE, tables.study.text)
-        origin = Origin(standing=study.standing, provenance=joined(p.provenance for p in parts))
+        provenance = joined(part.provenance for part in parts)
+        origin = Origin(standing=study.standing, provenance=provenance, basis=_basis(study.tables))
         atomic.write(own / ORIGIN_FILE, origin.model_dump_json(indent=1) + "\n")
         print(f"{own}: {len(tables.runs)} runs")
     write_findings(_read(kept), kept)

@@ -40,6 +40,7 @@ class Origin(Strict):
     format: int = 1
     standing: Standing
     provenance: Provenance
+    basis: str | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Origin":

@@ -33,7 +33,7 @@ def raw_inputs(source: Source, path: Path, tree: str | None) -> Iterator[tuple[A
     if trained.kind == "jets":
         from redescent.data.jetset import padded_tracks
 
-        return padded_tracks(path, trained.features, f"{source.setting}.features")
+        return padded_tracks(path, trained.features, "FILE")
     selection = EventSelection(features=trained.features, missing=trained.missing, tree=tree)
     unselected = source.model_copy(update={"selection": selection, "remote": None})
     return ((block["features"],) for block in read_file(unselected, path, {}))

@@ -8,6 +8,8 @@ from redescent.errors import InputError, suggest
 _SIGNAL = re.compile(r"(?i)^s$|(?<![a-z])(?<!no.)(?<!no[nt].)sig(nals?)?(?![a-z])")
 # The two values of a flag.
 _FLAGS = (["0", "1"], ["-1", "1"], ["false", "true"])
+# Those of jets: light, c, b and τ.
+_FLAVOURS = {"0", "4", "5", "15"}
 
 
 def signal_index(classes: Sequence[str], chosen: str | None, dataset: str) -> int:
@@ -16,6 +18,8 @@ def signal_index(classes: Sequence[str], chosen: str | None, dataset: str) -> in
     if chosen is None:
         if (flag := sorted(names)) in _FLAGS:
             return names.index(flag[1])
+        if "5" in names and {*names} <= _FLAVOURS:
+            return names.index("5")
         return next((i for i, name in enumerate(names) if _SIGNAL.search(name)), 0)
     for spelling in (classes, names):
         if chosen in spelling:

@@ -50,6 +50,7 @@ def test_the_higgs_challenge_gets_its_thirty_features(init, sample_file, bundled
     dataset, points = init(*(sample_file(f"higgsml/{n}.csv") for n in ("signal", "background")))
     assert dataset["features"] == bundled_config["datasets"]["higgsml"]["features"]
     assert (list(dataset["classes"]), "group" in dataset) == (["signal", "background"], False)
+    assert dataset["weight"] == "Weight"
     table = pd.read_csv(sample_file("higgsml/signal.csv"))
     assert dataset["missing"] == {name: -999 for name in table if (table[name] == -999).any()}
     narrow, wide = (mlp_size(p, 30, 2).n_params / p.n_train for p in (points[0], points[-1]))
@@ -93,6 +94,22 @@ def test_odd_names_stay_text(init):
     assert dataset["classes"] == {"no [1]": ["no [1].pq"], "é: #1": ["é: #1.pq"]}
     assert list(yaml.safe_load(CONFIG.read_text())) == ["suite", "datasets", "suites"]
     assert points[0].n_train == 26
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["weight_pileup", "mcWeight", "totalWeight"], "totalWeight"),
+        (["weight_pileup", "weight_mc"], "weight_mc"),
+        (["weight_pileup", "scaleFactor_ELE", "weight_up"], None),
+    ],
+)
+def test_only_an_events_whole_weight_is_proposed(init, capsys, names, expected):
+    table = events(900).assign(y=[*"ab"] * 450, **dict.fromkeys(names, 1 + events(901).pt / 2))
+    table.to_csv("all.csv", index=False)
+    dataset, _ = init("all.csv", "--label", "y")
+    assert (dataset.get("weight"), dataset["features"]) == (expected, ["pt", "eta"])
+    assert (f"weighted by {expected}" in capsys.readouterr().out) == bool(expected)
 
 
 def test_the_weights_of_atlas_open_data_are_left_out(init):

@@ -154,6 +154,7 @@ def test_confident_scores_do_not_tie():
         (["b", "s"], 1),
         (["ttbar", "Signal_m300"], 1),
         (["0", "1"], 1),
+        (["0", "15", "4", "5"], 3),
         (["False", "True"], 1),
         (["no_signal", "non-signal", "design", "sig"], 3),
         (["W", "st", "single_top"], 0),

@@ -8,6 +8,7 @@ from scipy.special import stdtr
 from redescent.cli.descent import names, wide
 from redescent.cli.descent.logs import Log
 from redescent.cli.descent.query import Query
+from redescent.cli.words import words
 from redescent.errors import InputError
 
 # Single precision rounds an accuracy or an energy by up to this share.
@@ -113,7 +114,7 @@ def as_error(
                 f"--y: {label!r} has negative values, but the heights of peaks are ratios. Give "
                 "its best possible value, such as the exact energy, with --reference."
             )
-        if names.words(metric).endswith("energy"):
+        if words(metric).endswith("energy"):
             notes.append(f"{label!r} is taken to be best at 0. If it is not, give --reference.")
         elif query.higher_is_better is None and not all(map(names.is_error, metrics)):
             notes.append(f"{label!r} is taken to be better when it is lower.")

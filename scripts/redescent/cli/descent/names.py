@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from redescent.cli.words import words
+
 Outcome = Literal["finished", "failed", "unfinished", "unknown", "unstated"]
 
 _TIME = "((trainer|train|training|global|current) )*(epoch|step|iteration|iter)"
@@ -48,11 +50,6 @@ _FAILED = (
     "|timeout|timed? out|cancell?ed|aborted|interrupted|preempted|pruned"
 )
 _UNFINISHED = "running|pending|queued|waiting|scheduled|unfinished|incomplete|in progress"
-
-
-def words(name: str) -> str:
-    """The words and numbers of a name in lower case: `Top1/valAcc` gives `top 1 val acc`."""
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)).lower()
 
 
 def _is(pattern: str, name: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from redescent.cli.descent import names
+from redescent.cli.words import words
 from redescent.errors import InputError, suggest
 
 # Weights & Biases calls a column `run - metric`, and adds some that are no runs.
@@ -22,12 +23,12 @@ def _kind(column: str) -> str:
     if run:
         return metric
     # The numbers in `loss_0` and `run1_loss` count runs, but not those in `top5` and `loss_width8`.
-    words = names.words(column)
+    spelt = words(column)
     if any(
-        w in ("class", "layer") or names.is_setting(w) or names.is_time(w) for w in words.split()
+        w in ("class", "layer") or names.is_setting(w) or names.is_time(w) for w in spelt.split()
     ):
         return column
-    return re.sub(r"(?<!top )\b(\d+|[a-z])\b", "", words)
+    return re.sub(r"(?<!top )\b(\d+|[a-z])\b", "", spelt)
 
 
 def y_columns(y: str, header: Sequence[str], taken: Collection[str], path: Path) -> list[str]:

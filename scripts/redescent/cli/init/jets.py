@@ -75,7 +75,9 @@ def of_jets(
         raise InputError(
             f"FILE: name a field of the jets by --label or --target. {suggest('', of_jets)}"
         )
-    answer = str(label or target)
+    if not of_tracks:
+        raise InputError("FILE: the tracks have no field of numbers but `valid`. Add features.")
+    answer, weight = str(label or target), next(iter(names.whole_weights(of_jets)), None)
     answers, tracks = [], []
     for path in paths:
         asked = {answer: "--label" if label else "--target"}, dict.fromkeys(of_tracks, "FILE")
@@ -122,7 +124,7 @@ def of_jets(
     # Jets of a held-out collision are not trained on, whatever their class.
     n_jets, n_classes = min(counts.values()) * 2 // 3, len(counts)
     left_out = {name: reason for name, reason in reasons.items() if reason}
-    advice = Advice(features, left_out, {}, group, None, n_jets, Counter(), remarks)
+    advice = Advice(features, left_out, {}, group, weight, n_jets, Counter(), remarks)
     n_train = n_classes * min(max(2, N_TRAIN // n_classes), n_jets // 3)
     return Proposal(
         dataset, advice, {**sizes(n_train, n_jets, n_classes), "width": WIDTHS, "epochs": EPOCHS}

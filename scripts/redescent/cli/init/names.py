@@ -1,7 +1,9 @@
 """What the name of a column says about it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+
+from redescent.cli.words import words
 
 WEIGHT, IDENTIFIER = "looks like a weight", "looks like an identifier"
 # All patterns are matched against the words of a name, in lower case and with spaces between them.
@@ -35,23 +37,18 @@ _WHOLE_WEIGHTS = (
 )
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
-
-
 def suspicion(name: str) -> str | None:
     """Why a column of this name should be no feature."""
-    return next((why for why, words in _SUSPECTS.items() if re.search(words, _words(name))), None)
+    return next((why for why, kind in _SUSPECTS.items() if re.search(kind, words(name))), None)
 
 
-def whole_weights(names: Iterable[str]) -> list[str]:
-    words = {name: _words(name) for name in names}
-    return [name for kind in _WHOLE_WEIGHTS for name in words if re.fullmatch(kind, words[name])]
+def whole_weights(names: Sequence[str]) -> list[str]:
+    return [name for kind in _WHOLE_WEIGHTS for name in names if re.fullmatch(kind, words(name))]
 
 
 def numbers_events(name: str) -> bool:
-    return bool(re.search(_EVENT_NUMBER, _words(name)))
+    return bool(re.search(_EVENT_NUMBER, words(name)))
 
 
 def numbers_samples(name: str) -> bool:
-    return bool(re.search(_SAMPLE_NUMBER, _words(name)))
+    return bool(re.search(_SAMPLE_NUMBER, words(name)))

@@ -65,10 +65,13 @@ def choose(study: TableSpec, run_id: str | None) -> Choice:
             "--run: this study sweeps `balanced`, so its validation losses cannot be compared. "
             "Name a run from runs.csv."
         )
-    if not (own := [run for run in study.runs if run not in (study.borrowed or ())]):
-        raise InputError("TABLES: all runs are the reference's. Run without `use_reference`.")
+    if study.borrowed and (not run_id or run_id in study.borrowed):
+        raise InputError(
+            f"TABLES: {len(study.borrowed):,} of its runs are the reference's, which has no "
+            "weights. Name another one by --run, or train all without `use_reference`."
+        )
     best: tuple[float, Record, dict[str, Any]] | None = None
-    for record in map(read_record, [run_id] if run_id else own):
+    for record in map(read_record, [run_id] if run_id else study.runs):
         task = task_named(record.identity["settings"]["task"])
         if not (task.chosen_by and study.data):
             raise InputError(f"TABLES: a study of the task {task.name} has no network for events.")

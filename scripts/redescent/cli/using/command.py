@@ -15,7 +15,7 @@ from redescent.cli.using.scores import WRITERS
 from redescent.data.readers import raw_inputs
 from redescent.data.sources import find_files
 from redescent.errors import InputError
-from redescent.specs.products import TableSpec, read_study
+from redescent.specs.products import TABLE_FILES, TableSpec, read_study
 from redescent.store import atomic
 
 
@@ -31,7 +31,7 @@ def _choice(tables: Path, run: str | None) -> tuple[Path, TableSpec, Choice]:
 def _refuse_overwriting(out: Path, inputs: Collection[Path]) -> None:
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(
-            f"--out: '{out}' holds your events, which would be lost. Name another file."
+            f"--out: '{out}' holds your events or tables, which would be lost. Name another file."
         )
 
 
@@ -55,7 +55,7 @@ def predict(
     project, study, choice = _choice(tables, run)
     paths = [path for file in files for path in find_files(file, "FILE")]
     trained_on = [project / file.path for source in choice.data.sources for file in source.files]
-    _refuse_overwriting(out, [*paths, *trained_on])
+    _refuse_overwriting(out, [*paths, *trained_on, *(tables / name for name in TABLE_FILES)])
     limit_threads(choice)
     trees = [_tree(path, tree, choice) for path in paths]
     for path, own in zip(paths, trees, strict=True):

@@ -39,6 +39,9 @@ def rotated():
     z = [spin.sigmaz(hilbert, i) for i in range(4)]
     return sum(2 * spin.sigmay(hilbert, i) - z[i - 1] @ z[i] for i in range(4))
 
+def leaving():
+    return nk.operator.Ising(nk.hilbert.Spin(1 / 2, 6, total_sz=0), nk.graph.Chain(6), h=1.0)
+
 def raising():
     return nk.operator.spin.sigmap(nk.hilbert.Spin(1 / 2, 2), 0)
 
@@ -149,6 +152,7 @@ def test_all_degenerate_ground_states_are_found(dimension, lowest):
     ("change", "message"),
     [
         ({"hamiltonian": "own:matrix"}, "It must return a NetKet operator."),
+        ({"hamiltonian": "own:leaving"}, "leads out of its space"),
         ({"hamiltonian": "own:raising"}, "is not Hermitian"),
         ({"hamiltonian_args": {"n": 4}}, "cannot be called as heisenberg(n=...)"),
         ({"hamiltonian_args": {"signs": True}, "model": None}, "Give a complex `model`"),

@@ -22,6 +22,14 @@ def _random_states(hilbert: Any) -> Any:
     return hilbert.random_state(jax.random.key(0), N_TRIED)
 
 
+def _breaks_the_constraint(operator: Any) -> bool:
+    hilbert = operator.hilbert
+    if not hilbert.constrained:
+        return False
+    connected, elements = operator.get_conn_padded(_random_states(hilbert))
+    return not np.all(hilbert.constraint(np.asarray(connected)[np.asarray(elements) != 0]))
+
+
 def operator_of(settings: Vmc) -> Any:
     if not settings.hamiltonian:
         return netket_engine.hamiltonian(Lattice(settings.gauge.lattice), settings.gauge.coupling)
@@ -32,6 +40,11 @@ def operator_of(settings: Vmc) -> Any:
             raise user.mistake("is not Hermitian. Add the conjugate of each term.")
     if not (settings.sampler or isinstance(operator, nk.operator.DiscreteOperator)):
         raise user.mistake("is not on a lattice, and so needs a `sampler` of yours.")
+    if isinstance(operator, nk.operator.DiscreteOperator) and _breaks_the_constraint(operator):
+        raise user.mistake(
+            f"leads out of its space, {operator.hilbert}. Remove the constraint, or the terms that "
+            "do not keep it."
+        )
     return operator
 
 
