@@ -170,8 +170,8 @@ CLAIMS = (
         "Unbalanced classes show epoch-wise double descent.",
         [UNBALANCED],
         lambda sweeps, effect: some(_descends_twice(n, effect) for n in _networks(sweeps)),
-        caveat="In the paper and in the bundled suites the unbalanced set also has several times "
-        "the events and steps of the balanced one. So this cannot show the prior to be the cause.",
+        caveat="In the paper, and in the suites demo and paper, the unbalanced set also has "
+        "several times the events and steps. There the prior cannot be shown to be the cause.",
     ),
     Claim(
         "prior_balanced",
