@@ -72,10 +72,10 @@ def test_the_opening_says_which_metrics_lack_the_peak_and_what_to_do():
     opening = reference_page("mlp_shallow").text.partition("The numbers")[0]
     for sentence in (
         "Yes. In the study mlp_shallow, the test loss peaks at width 20",
-        "(95% interval: 1.97 to 2.16; 10 seeds; p < 0.0001)",
+        "(95% interval: 1.97 to 2.17; 10 seeds; p < 0.0001)",
         "The early-stopped test loss has no peak.",
-        "The temperature-scaled test loss has a lower peak",
-        "The test error rate has no confirmed peak, and none higher than 1.16.",
+        "The temperature-scaled test loss has no confirmed peak, and none higher than 1.21.",
+        "The test error rate has no confirmed peak, and none higher than 1.15.",
         "Stop training early, at the lowest validation loss: at width 20 that lowers",
     ):
         assert sentence in opening

@@ -47,25 +47,32 @@ def stored_runs(folder):
     return json.loads((folder / "study.json").read_text())["runs"]
 
 
-def test_the_reference_runs_keep_their_names(bundled_config):
+@pytest.mark.parametrize(
+    ("suite", "expected"),
+    [
+        ("demo", (1145, "a5f22a28b7a459c2")),
+        ("higgs_excerpt", (450, "7f9ff4ec5aef1440")),
+        ("paper", (3449, "535660d3e4ce3a7e")),
+    ],
+)
+def test_the_reference_runs_keep_their_names(bundled_config, sample_file, suite, expected):
     """A change here makes every user train everything again."""
+    if suite == "higgs_excerpt":
+        Path(suite).symlink_to(sample_file("higgsml"))
     names = []
-    for folder in sorted(bundle.REFERENCE.glob("*/tables/*")):
+    for folder in sorted(bundle.REFERENCE.glob(f"{suite}/tables/*")):
         seeds = json.loads((folder / "study.json").read_text())["seeds"]
         chosen = {"suite": folder.parts[-3], "studies": folder.name, "max_seeds": seeds}
         planned = make_plan(bundled_config | chosen).tables[folder.name].runs
         assert list(planned) == stored_runs(folder), folder
         names += planned
     # So that new reference tables cannot hide a change of the names.
-    assert (len(names), hashlib.sha256("".join(names).encode()).hexdigest()[:16]) == (
-        2994,
-        "adb99cc52f52be27",
-    )
+    assert (len(names), hashlib.sha256("".join(names).encode()).hexdigest()[:16]) == expected
 
 
 def test_every_reference_table_opens():
     folders = list(bundle.REFERENCE.glob("*/tables/*"))
-    assert len(folders) == 17
+    assert len(folders) == 22
     for folder in folders:
         tables = read_tables(folder)
         assert list(tables.study.runs) == list(tables.runs.run) == stored_runs(folder)

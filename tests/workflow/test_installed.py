@@ -51,5 +51,6 @@ def test_the_reference_is_drawn_with_no_data_and_no_training(redescent):
     redescent("run", "reference_figures", "--cores", "1")
     drawn = {path.stem for path in Path("results/reference_figures/paper").rglob("*.pdf")}
     assert {"nqs_fig1_supervised", "nqs_explanation", "nqs_small_lattice", "nqs_3x3"} < drawn
+    assert Path("results/reference_figures/higgs_excerpt/report.html").exists()
     assert Path("results/reference_figures/demo/figures/hep_fig1_jet_pt.png").exists()
     assert not [*Path("results/store").glob("runs/*"), *Path("results/store").glob("shards/*")]

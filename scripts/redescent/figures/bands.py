@@ -59,6 +59,9 @@ def _failures(axes: Axes, runs: pd.DataFrame, x: str, y: str, colour: Any) -> No
         point = (failed[x].iloc[0], heights.max())
         # Whole curves stall, and their counts would run into each other.
         if status != STALLED:
+            # Another curve may have failed at the same place.
+            earlier = sum(getattr(other, "xy", (0,))[0] == point[0] for other in axes.texts)
+            text |= {} if status == "diverged" else {"xytext": (0, 4 + 6 * earlier)}
             axes.annotate(count, point, xycoords=transform, color=colour, **text)
         axes.plot([], [], marker, color=GREY, label=f"{status} runs", **style)
 

@@ -106,7 +106,7 @@ def test_every_claim_can_hold(claims_of):
     }
     denials = claims[claims.index.str.endswith("_no_peak")]
     assert (denials.excluded_height < 1.1).all()
-    assert denials.evidence.str.contains("chosen after the first ten seeds").all()
+    assert denials.evidence.str.contains("chosen after the seeds 0 to 9").all()
 
 
 def test_the_claims_can_fail(claims_of):
@@ -181,7 +181,7 @@ def test_failed_runs_prove_nothing(claims_of):
     assert set(wide.finding) == {"inconclusive", "not_tested"}
     # The peak itself may be what fails.
     middle = small(lambda run: run.settings.width == 16 and run.seed > 1).loc["small_dense_no_peak"]
-    assert (middle.finding, middle.failed_runs) == ("inconclusive", 12)
+    assert (middle.finding, middle.failed_runs) == ("inconclusive", 18)
     assert small(lambda run: run.settings.width == 2).finding["small_dense_no_peak"] == "holds"
 
 
