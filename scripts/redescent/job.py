@@ -111,8 +111,8 @@ def main() -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)), **WITHOUT_HDF5_LOCKS)
     if options.kind == "train":
         spec = json.loads(options.spec.read_bytes())
-        # Such jobs are long, and their libraries start threads.
-        if spec["resources"]["gpu"] or options.threads > 1:
+        # Slurm must see its job's work, and on a GPU or several cores the libraries start threads.
+        if spec["time_limit"] or spec["resources"]["gpu"] or options.threads > 1:
             _work(arguments)
             return
         task = spec["settings"]["task"]

@@ -151,10 +151,11 @@ def warm_jobs():
 
 @pytest.fixture
 def project(workdir, tmp_path, request, warm_jobs):
-    """Most tests share the imports of their jobs. Those that kill or alter jobs have their own."""
+    """Most tests share the imports of their jobs. Not so those that kill, alter or isolate them."""
     (tmp_path / "sitecustomize.py").write_text(OFFLINE)
     project = Project(workdir, tmp_path)
-    if not any(map(request.node.get_closest_marker, ("faults", "xrootd", "conda", "alters_jobs"))):
+    apart = "faults", "xrootd", "slurm", "conda", "alters_jobs"
+    if not any(map(request.node.get_closest_marker, apart)):
         project.environment |= warm_jobs
     return project
 

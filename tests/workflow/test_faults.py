@@ -18,7 +18,7 @@ from redescent import store
 pytestmark = pytest.mark.faults
 
 
-@pytest.fixture(params=["torch", "jax"])
+@pytest.fixture(params=["torch", pytest.param("jax", marks=pytest.mark.thorough)])
 def undisturbed(request, project):
     """The outcome of a study of some seconds, which saves all the time. Its runs are removed."""
     if request.param == "jax":

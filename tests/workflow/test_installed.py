@@ -47,6 +47,13 @@ def test_the_demo_is_the_default_and_the_smoke_suite_ends_in_a_report(redescent)
     assert "hep_fig1_jet_pt" in Path("results/smoke/report.html").read_text("utf-8")
 
 
+def test_the_wheel_carries_the_reference(redescent, tmp_path_factory):
+    (tables,) = tmp_path_factory.getbasetemp().glob("installed*/venv/**/reference/paper/tables")
+    redescent("plot", tables / "ising_moss", "--out", "moss.pdf")
+    assert Path("moss.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.thorough
 def test_the_reference_is_drawn_with_no_data_and_no_training(redescent):
     redescent("run", "reference_figures", "--cores", "1")
     drawn = {path.stem for path in Path("results/reference_figures/paper").rglob("*.pdf")}

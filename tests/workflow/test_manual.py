@@ -29,6 +29,7 @@ def follow(project, *pages):
     environment = project.environment | {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     }
+    del environment["XLA_FLAGS"]
     for commands in re.findall(r"```sh\n(.*?)```", text, re.DOTALL):
         subprocess.run(["bash", "-ec", commands], env=environment, check=True)
 

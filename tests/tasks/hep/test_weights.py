@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -88,6 +89,14 @@ def test_training_equals_adamw_on_the_weighted_loss(task, model, workdir, monkey
     torch.testing.assert_close(
         ours.network.as_module()(features), theirs(features), rtol=0, atol=1e-4
     )
+
+
+def test_a_stack_of_seeds_gives_the_bits_of_single_ones():
+    study, curves = STUDY | {"seeds": 3, "weight_decay": 0.5}, []
+    for seeds_per_job in (1, 3):
+        curves.append(trained(study | {"seeds_per_job": seeds_per_job}, EVENTS).curves)
+        shutil.rmtree(store.RUNS)
+    pd.testing.assert_frame_equal(*curves, check_exact=True)
 
 
 def test_the_tables_have_scikit_learns_metrics_for_the_signal():

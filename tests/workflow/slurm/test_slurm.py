@@ -61,7 +61,7 @@ def test_what_sbatch_receives_and_a_gpu_that_is_not_there(project, start_slurm):
 
 @pytest.mark.parametrize(
     ("command", "n_jobs"),
-    [(["scancel"], 2), (["scontrol", "requeue"], 1)],
+    [(["scancel"], 2), pytest.param(["scontrol", "requeue"], 1, marks=pytest.mark.thorough)],
     ids=["cancel", "requeue"],
 )
 def test_a_job_that_is_ended_saves_and_goes_on(project, start_slurm, command, n_jobs):

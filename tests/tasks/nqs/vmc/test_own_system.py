@@ -68,7 +68,7 @@ class Layer(nnx.Module):
         self.linear = nnx.Linear(hilbert.size, width, param_dtype=float, rngs=rngs)
 
     def __call__(self, spins):
-        return nk.nn.log_cosh(self.linear(spins)).sum(-1)
+        return nk.nn.activation.log_cosh(self.linear(spins)).sum(-1)
 
 def unseeded(width, hilbert):
     return Layer(width, hilbert, nnx.Rngs(0))

@@ -1,5 +1,6 @@
 """Variational Monte Carlo in plain NetKet."""
 
+import warnings
 from typing import Any
 
 import jax
@@ -31,12 +32,14 @@ class NetKetEngine:
         rule = (optax.adam if settings.optimizer == "adam" else optax.sgd)(settings.learning_rate)
         if settings.max_step:
             rule = optax.chain(rule, optax.clip_by_global_norm(settings.max_step))
-        if settings.optimizer == "sr":
-            self.driver = nk.driver.VMC_SR(
-                operator, rule, variational_state=state, diag_shift=settings.diag_shift
-            )
-        else:
-            self.driver = nk.driver.VMC(operator, rule, variational_state=state)
+        self.driver = self._driver(rule, settings.diag_shift, state)
+
+    def _driver(self, rule: Any, shift: float | None, state: Any) -> Any:
+        """With a `shift`, SR by the iterative solver, which is mostly the fastest."""
+        options = {"preconditioner": nk.optimizer.SR(diag_shift=shift)} if shift else {}
+        # NetKet advises its other driver for wide networks, although that is slower on a CPU.
+        warnings.simplefilter("ignore", nk.errors.InsufficientSamplesForSRWarning)
+        return nk.driver.VMC(self.operator, rule, variational_state=state, **options)
 
     @property
     def state(self) -> Any:
@@ -80,6 +83,12 @@ class GaugeEngine(NetKetEngine):
             sampler_seed=seed,
         )
         super().__init__(settings, operator, state)
+
+    def _driver(self, rule: Any, shift: float | None, state: Any) -> Any:
+        """SR is solved exactly, as in the fast engine."""
+        if shift is None:
+            return super()._driver(rule, shift, state)
+        return nk.driver.VMC_SR(self.operator, rule, variational_state=state, diag_shift=shift)
 
     @property
     def parameters(self) -> Parameters:
