@@ -48,7 +48,7 @@ def test_the_demo_is_the_default_and_the_smoke_suite_ends_in_a_report(redescent)
 
 
 def test_the_wheel_carries_the_reference(redescent, tmp_path_factory):
-    (tables,) = tmp_path_factory.getbasetemp().glob("installed*/venv/**/reference/paper/tables")
+    tables = next(tmp_path_factory.getbasetemp().glob("installed*/venv/**/reference/paper/tables"))
     redescent("plot", tables / "ising_moss", "--out", "moss.pdf")
     assert Path("moss.pdf").read_bytes().startswith(b"%PDF")
 

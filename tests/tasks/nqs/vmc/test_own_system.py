@@ -85,7 +85,9 @@ def source(workdir, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_complex_state_is_scored_as_netket_does_and_resumes_exactly():
+def test_a_complex_state_is_scored_as_netket_does_and_resumes_exactly(monkeypatch):
+    # The manual's example and the contract of tasks have the exact solver.
+    monkeypatch.setattr("redescent.tasks.nqs.vmc.netket_engine.MOST_SOLVED_EXACTLY", 0)
     study = STUDY | {"hamiltonian": "own:rotated", "model_args": {"dtype": "complex128"}}
     (run,) = checked_plan(study).jobs[0].runs
     whole, first, second = (make_trainer(run, "cpu") for _ in range(3))

@@ -14,6 +14,9 @@ from redescent.tasks.nqs.systems.z2 import Lattice
 from redescent.tasks.nqs.vmc.network import Parameters, log_psi
 from redescent.tasks.nqs.vmc.task import Vmc
 
+# For more parameters, an iterative solver finds the step of SR faster.
+MOST_SOLVED_EXACTLY = 256
+
 
 def hamiltonian(lattice: Lattice, coupling: float) -> Any:
     links = nk.hilbert.Spin(1 / 2, lattice.n_links)
@@ -27,19 +30,22 @@ def hamiltonian(lattice: Lattice, coupling: float) -> Any:
 class NetKetEngine:
     """NetKet's driver for the optimiser, on any Hamiltonian and any variational state."""
 
-    def __init__(self, settings: Vmc, operator: Any, state: Any) -> None:
+    def __init__(
+        self, settings: Vmc, operator: Any, state: Any, solves_exactly: bool = False
+    ) -> None:
         self.operator = operator
         rule = (optax.adam if settings.optimizer == "adam" else optax.sgd)(settings.learning_rate)
         if settings.max_step:
             rule = optax.chain(rule, optax.clip_by_global_norm(settings.max_step))
-        self.driver = self._driver(rule, settings.diag_shift, state)
-
-    def _driver(self, rule: Any, shift: float | None, state: Any) -> Any:
-        """With a `shift`, SR by the iterative solver, which is mostly the fastest."""
-        options = {"preconditioner": nk.optimizer.SR(diag_shift=shift)} if shift else {}
-        # NetKet advises its other driver for wide networks, although that is slower on a CPU.
+        shift, options = settings.diag_shift, {"variational_state": state}
+        if shift and (solves_exactly or state.n_parameters <= MOST_SOLVED_EXACTLY):
+            self.driver = nk.driver.VMC_SR(operator, rule, diag_shift=shift, **options)
+            return
+        # One advises a driver that is slower on a CPU, and the other a mere shortcut.
         warnings.simplefilter("ignore", nk.errors.InsufficientSamplesForSRWarning)
-        return nk.driver.VMC(self.operator, rule, variational_state=state, **options)
+        warnings.simplefilter("ignore", nk.errors.HolomorphicUndeclaredWarning)
+        options |= {"preconditioner": nk.optimizer.SR(diag_shift=shift)} if shift else {}
+        self.driver = nk.driver.VMC(operator, rule, **options)
 
     @property
     def state(self) -> Any:
@@ -82,13 +88,7 @@ class GaugeEngine(NetKetEngine):
             n_discard_per_chain=0,
             sampler_seed=seed,
         )
-        super().__init__(settings, operator, state)
-
-    def _driver(self, rule: Any, shift: float | None, state: Any) -> Any:
-        """SR is solved exactly, as in the fast engine."""
-        if shift is None:
-            return super()._driver(rule, shift, state)
-        return nk.driver.VMC_SR(self.operator, rule, variational_state=state, diag_shift=shift)
+        super().__init__(settings, operator, state, solves_exactly=True)
 
     @property
     def parameters(self) -> Parameters:
