@@ -1,4 +1,4 @@
-"""Event weights, as training and the metrics use them. docs/data.md gives the reasons."""
+"""Event weights, as training and the metrics use them. docs/searches.md gives the reasons."""
 
 from collections.abc import Sequence
 

@@ -50,7 +50,7 @@ class Grid:
 
     @cached_property
     def swept(self) -> tuple[str, ...]:
-        hashes = {*self.study.task.settings.user_code.values()}
+        hashes = set(self.study.task.settings.user_code.values())
         points = [point.model_dump(exclude=hashes) for point in self.study.points]
         return tuple(key for key in points[0] if len({point[key] for point in points}) > 1)
 

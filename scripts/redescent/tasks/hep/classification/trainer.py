@@ -35,14 +35,13 @@ class Classes:
     def _roc_metrics(self, logits: Tensor) -> Metrics:
         """With each class as the signal, so that choosing another one retrains nothing."""
         row, labels = {}, self.test.answers
-        weights = np.ones(len(labels)) if self.test.weights is None else self.test.weights
+        given = self.test.weights
+        weights = np.ones(len(labels)) if given is None else given.astype(float)
         for i, score in enumerate(metrics.log_odds(logits).cpu().numpy()):
             # The scores of a run that has diverged are not finite.
             with np.errstate(all="ignore"):
                 row[of_class("test_auc", i)], row[of_class("test_rejection", i)] = (
-                    metrics.auc_and_rejection(
-                        score, labels == i, weights.astype(float), self.efficiency
-                    )
+                    metrics.auc_and_rejection(score, labels == i, weights, self.efficiency)
                 )
         return row
 
