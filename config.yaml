@@ -276,7 +276,23 @@ suites:
       lattice: 3
       coupling: [0.5, critical, 1.0]
       network: invariant
-    # With so few chains, the dense network seldom learns the state.
+    # Twenty seeds left these two curves open. Each gets twice the seeds until it is decided.
+    gauge_2x2_more_seeds: &more_seeds
+      <<: *full_gauge
+      network: invariant
+      optimizer: sgd
+      evaluations: 2
+      first_seed: 30
+      seeds: 300
+      seeds_per_job: 20
+    gauge_3x3_more_seeds:
+      <<: *more_seeds
+      figure: nqs_3x3
+      lattice: 3
+      coupling: 0.5
+      evaluations: 10
+      seeds: 60
+    # NetKet's default of 16 chains, with which the dense network seldom learns the state.
     gauge_3x3_dense: &full_dense
       task: vmc
       figure: nqs_3x3
@@ -293,6 +309,17 @@ suites:
       coupling: critical
       width: [512, 768]
       evaluations: 5
+    # With a chain for each sample and a bounded step, it does learn.
+    gauge_3x3_dense_long:
+      <<: *full_gauge
+      figure: nqs_3x3
+      lattice: 3
+      network: dense
+      optimizer: sr
+      width: [16, 32, 64, 128, 256]
+      steps: 3000
+      evaluations: 30
+      seeds: 10
 
     # Moss et al.'s settings are the defaults of the task. These widths have published values.
     ising_moss: &moss

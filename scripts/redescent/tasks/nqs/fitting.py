@@ -9,11 +9,8 @@ from redescent.tasks.nqs.systems.exact import GroundState
 from redescent.tasks.nqs.systems.z2 import States
 
 
-def training_set(
-    training: str, fraction: float, exact: GroundState, rng: np.random.Generator
-) -> States:
+def training_set(training: str, size: int, exact: GroundState, rng: np.random.Generator) -> States:
     """The indices of the training configurations. A sample may hold some several times."""
-    size = max(1, int(fraction * len(exact.amplitudes)))
     if training == "fixed_sample":
         return rng.choice(len(exact.amplitudes), size, p=exact.amplitudes**2)
     # Symmetry makes many amplitudes equal, and rounding must not decide among them.

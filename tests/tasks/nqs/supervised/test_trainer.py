@@ -46,12 +46,14 @@ def in_flax(parameters):
     return {"params": dense | norms}
 
 
-def test_training_is_that_of_flax_and_optax(monkeypatch):
+@pytest.mark.parametrize("warmup", [0, 0.5])
+def test_training_is_that_of_flax_and_optax(monkeypatch, warmup):
     monkeypatch.setattr(supervised, "DECAY_STEPS", 10)
-    trainer = SupervisedTrainer(Supervised(**SMALL), 0, "cpu")
+    trainer = SupervisedTrainer(Supervised(**SMALL, steps=16, warmup=warmup), 0, "cpu")
     spins, target = trainer.chain.spins, trainer.exact.amplitudes
     parameters = in_flax(trainer.snapshot.parameters)
-    optimizer = optax.adam(optax.exponential_decay(1e-2, 10, 0.5))
+    decay, rise = optax.exponential_decay(1e-2, 10, 0.5), optax.linear_schedule(1 / 8, 1, 7)
+    optimizer = optax.adam(lambda step: decay(step) * (rise(step) if warmup else 1))
     moments = optimizer.init(parameters)
 
     def loss(parameters, rows):
@@ -105,7 +107,7 @@ def test_each_way_of_training_draws_what_it_says():
     assert frequencies("fresh_samples")[1] == pytest.approx(probability, abs=0.005)
 
     rng = np.random.default_rng(0)
-    samples = [training_set("fixed_sample", 0.75, trainer.exact, rng) for _ in range(1000)]
+    samples = [training_set("fixed_sample", 48, trainer.exact, rng) for _ in range(1000)]
     assert np.bincount(np.ravel(samples)) / 48_000 == pytest.approx(probability, abs=0.005)
 
 
@@ -143,3 +145,47 @@ def test_strides_across_blocks_change_nothing():
 
 def test_a_sweep_over_an_unused_fraction_is_one_run():
     assert len({Supervised(width=4, training="vmc", train_fraction=f) for f in (0.25, 0.5)}) == 1
+
+
+def test_a_sample_is_used_for_so_many_steps_and_then_replaced():
+    def trainer(**settings):
+        own = Supervised(**SMALL, training="fixed_sample", n_train=8, batch_size=8, **settings)
+        return SupervisedTrainer(own, 2, "cpu")
+
+    # A batch is then a whole sample. One of them is used on both sides of a block's end.
+    redrawn = trainer(steps_per_sample=100)
+    samples = np.sort(np.vstack([redrawn.draws(0), redrawn.draws(1)]), axis=1)
+    changes = 1 + np.flatnonzero(np.diff(samples, axis=0).any(axis=1))
+    assert list(changes) == list(range(100, 2048, 100))
+    assert list(samples[0]) == sorted(trainer().train)
+    assert np.array_equal(trainer(steps_per_sample=10**6).draws(3), trainer().draws(3))
+    assert "test_loss" not in redrawn.evaluate(0)
+
+    draws = np.ravel([trainer(steps_per_sample=1).draws(block) for block in range(5)])
+    probability = redrawn.exact.amplitudes**2
+    assert np.bincount(draws) / len(draws) == pytest.approx(probability, abs=0.005)
+
+
+def test_a_number_of_configurations_trains_as_the_same_fraction_does():
+    by_count, by_fraction = (
+        SupervisedTrainer(Supervised(**SMALL, **size), 0, "cpu")
+        for size in ({"n_train": 16}, {"train_fraction": 0.25})
+    )
+    assert np.array_equal(by_count.draws(0), by_fraction.draws(0))
+
+
+@pytest.mark.parametrize(
+    ("size", "message"),
+    [
+        ({"n_train": 64}, "below the 64 configurations"),
+        ({"n_train": 8, "train_fraction": 0.5}, "remove one"),
+        ({"train_fraction": None}, "needs a `train_fraction` or an `n_train`"),
+    ],
+)
+def test_a_training_set_needs_one_size_that_leaves_a_test_set(size, message):
+    with pytest.raises(ValueError, match=message):
+        Supervised(**SMALL, **size)
+
+
+def test_settings_without_an_effect_rename_no_run():
+    assert Supervised(width=4, warmup=0, steps_per_sample=5) == Supervised(width=4)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from statistics import median
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from redescent.data.sources import Data
 from redescent.fields import Count, PositiveFraction
@@ -16,6 +16,8 @@ from redescent.tasks.nqs.settings import (
     MAX_EXACT_LATTICE,
     NAMED_COUPLINGS,
     Coupling,
+    training_size,
+    with_one_size,
 )
 from redescent.tasks.panels import Landmark, Panel
 
@@ -27,11 +29,30 @@ class RandomFeatures(Settings):
     lattice: Annotated[Count, Field(ge=2, le=MAX_EXACT_LATTICE)] = 3
     coupling: Coupling = CRITICAL_COUPLING
     training: Literal["top", "fixed_sample"] = "top"
-    train_fraction: PositiveFraction = 0.75
+    train_fraction: PositiveFraction | None = 0.75
+    n_train: Count | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_size(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return with_one_size(given)
+
+    @model_validator(mode="after")
+    def _leaves_a_test_set(self) -> Self:
+        self.training_size()
+        return self
+
+    def training_size(self) -> int:
+        return training_size(self.n_train, self.train_fraction, n_fluxes(self.lattice))
+
+
+def n_fluxes(lattice: int) -> int:
+    """The dimension of the gauge-invariant Hilbert space."""
+    return 1 << lattice**2 - 1
 
 
 def _work(settings: RandomFeatures, _: Data | None) -> Work:
-    width, dimension = settings.width, 2 ** (settings.lattice**2 - 1)
+    width, dimension = settings.width, n_fluxes(settings.lattice)
     return Work(
         n_params=width,
         steps=1,

@@ -24,7 +24,7 @@ class RandomFeatureTrainer:
         self.target = np.log(np.maximum(self.exact.amplitudes, np.finfo(float).eps))
         rng = np.random.default_rng(seed)
         self.train = np.unique(
-            training_set(settings.training, settings.train_fraction, self.exact, rng)
+            training_set(settings.training, settings.training_size(), self.exact, rng)
         )
         self.train_counts, self.n_params = [len(self.train)], settings.width
 

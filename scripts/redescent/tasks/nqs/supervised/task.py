@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from redescent.data.sources import Data
-from redescent.fields import Count, Positive, PositiveFraction
+from redescent.fields import Count, Fraction, Positive, PositiveFraction
 from redescent.machine.cost import Work, dense_parameters
 from redescent.tasks.base import LOWER_THE_RATE, STEP, WIDTH, Requirement, Row, Settings, Task
 from redescent.tasks.nqs import reporting
+from redescent.tasks.nqs.settings import training_size, with_one_size
 from redescent.tasks.panels import FinalPanel, Landmark, Published, TrainingPanel
 
 WITH_TRAINING_SET = ("top", "fixed_sample")
@@ -29,28 +30,45 @@ class Supervised(Settings):
     field: Positive = 1.0
     training: Literal["top", "fixed_sample", "fresh_samples", "vmc"] = "top"
     train_fraction: PositiveFraction | None = 0.75
+    n_train: Count | None = None
+    # A fixed sample is replaced by a fresh one after so many steps.
+    steps_per_sample: Count | None = None
     steps: Count = 720_000
     batch_size: Count = 64
     learning_rate: Positive = 1e-3
     decay: Annotated[Positive, Field(le=1)] = 0.99
+    warmup: Fraction | None = None
     evaluations: Count = 20
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_the_unused_fraction(cls, given: dict[str, Any]) -> dict[str, Any]:
-        # With fresh samples there is no training set, so sweeping its size must not make more runs.
-        is_fresh = given.get("training") in ("fresh_samples", "vmc")
-        return {**given, "train_fraction": None} if is_fresh else given
+    def _unset_what_has_no_effect(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Sweeping such a setting then makes no more runs."""
+        training = given.get("training", "top")
+        unused = [] if training == "fixed_sample" else ["steps_per_sample"]
+        unused += [] if training in WITH_TRAINING_SET else ["train_fraction", "n_train"]
+        unused += ["warmup"] if given.get("warmup") == 0 else []
+        return with_one_size(given | dict.fromkeys(unused))
 
     @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if self.training in WITH_TRAINING_SET and self.train_fraction is None:
-            raise ValueError(f"`training: {self.training}` needs a `train_fraction`")
+    def _leaves_a_test_set(self) -> Self:
+        if self.training in WITH_TRAINING_SET:
+            self.training_size()
         return self
+
+    def training_size(self) -> int:
+        return training_size(self.n_train, self.train_fraction, 2**self.sites)
+
+
+def _given(run: Row, key: str) -> Any:
+    """Tables hold NaN for an unset setting."""
+    value = run.get(key)
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 _HAS_TRAINING_SET = Requirement(
-    lambda run: run["training"] in WITH_TRAINING_SET, "a fixed training set"
+    lambda run: run["training"] in WITH_TRAINING_SET and not _given(run, "steps_per_sample"),
+    "a fixed training set",
 )
 
 
@@ -73,14 +91,14 @@ def _work(settings: Supervised, _: Data | None) -> Work:
 
 def _has_stalled(run: Row, first: Row) -> bool:
     # A fit to fresh samples stores no loss. The infidelity covers the same configurations.
-    objectives = {"vmc": "relative_error", "fresh_samples": "infidelity"}
-    objective = objectives.get(run["training"], "train_loss")
+    of_the_fit = "train_loss" if _HAS_TRAINING_SET.is_met(run) else "infidelity"
+    objective = "relative_error" if run["training"] == "vmc" else of_the_fit
     return bool(run[objective] > (1 - reporting.LEAST_PROGRESS) * first.get(objective, math.inf))
 
 
 def _has_published_settings(run: Row) -> bool:
     theirs = Supervised(width=1).model_dump(exclude={"width", "evaluations"})
-    return all(run[key] == value for key, value in theirs.items())
+    return all(_given(run, key) == value for key, value in theirs.items())
 
 
 def chain_panel(run: Row, metric: str) -> FinalPanel:

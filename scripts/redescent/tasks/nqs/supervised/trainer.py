@@ -3,6 +3,7 @@
 The network, the optimiser and the batch size stay the same under each `training`.
 """
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,8 +20,9 @@ from redescent.tasks.nqs.adam import adam
 from redescent.tasks.nqs.arrays import count_parameters, transposed_copy
 from redescent.tasks.nqs.fitting import score_state, training_set, unseen
 from redescent.tasks.nqs.runtime import compiled, start_jax
-from redescent.tasks.nqs.supervised.task import Supervised
+from redescent.tasks.nqs.supervised.task import WITH_TRAINING_SET, Supervised
 from redescent.tasks.nqs.systems import ising
+from redescent.tasks.nqs.systems.z2 import States
 from redescent.tasks.trainer import DEAD_SPREAD, Arrays, Summary, final_row
 
 # Random numbers are drawn for this many steps at a time.
@@ -120,6 +122,13 @@ def _advance(
 _table = compiled()(log_psi)
 
 
+def _batches(train: States, shape: tuple[int, int], rng: np.random.Generator) -> States:
+    """Epoch after epoch, each in a new order, as (steps, batch)."""
+    n_rows = math.prod(shape)
+    epochs = rng.permuted(np.tile(train, (-(-n_rows // len(train)), 1)), axis=1)
+    return epochs.ravel()[:n_rows].reshape(shape)
+
+
 class SupervisedTrainer:
     def __init__(self, settings: Supervised, seed: int, device: Processor) -> None:
         self.device_name = start_jax(device)
@@ -133,33 +142,39 @@ class SupervisedTrainer:
         self.snapshot: State = jax.device_put(State(parameters, (zeros, zeros)))
         self.n_params = count_parameters(parameters)
 
-        self.train = None
-        if settings.train_fraction is not None:
-            # A stream of its own, so that a seed has the same sample at every width.
-            (own,) = rng.spawn(1)
-            self.train = training_set(settings.training, settings.train_fraction, self.exact, own)
+        is_fixed = settings.training in WITH_TRAINING_SET and not settings.steps_per_sample
+        self.train = self._sample(0) if is_fixed else None
         self.train_counts = [] if self.train is None else [len(np.unique(self.train))]
         spins = 1 - 2 * (np.arange(1 << sites)[:, None] >> np.arange(sites) & 1)
         tables = spins, self.exact.amplitudes, ising.bond_energies(sites), settings.field
         self.chain = Chain(*jax.device_put([np.asarray(table, np.float32) for table in tables]))
 
+    def _sample(self, number: int) -> States:
+        """Each has a stream of its own, so that a seed has the same samples at every width."""
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[number]))
+        return training_set(self.settings.training, self.settings.training_size(), self.exact, rng)
+
     def draws(self, block: int) -> NDArray[np.int64 | np.float32]:
         """The configurations to train on, as (steps, batch). For VMC, uniform numbers instead."""
-        rng = np.random.default_rng([self.seed, 1 + block])
-        shape = BLOCK, self.settings.batch_size
-        if self.settings.training == "vmc":
+        settings, rng = self.settings, np.random.default_rng([self.seed, 1 + block])
+        shape = BLOCK, settings.batch_size
+        if settings.training == "vmc":
             return rng.random(shape, np.float32)
-        if self.train is None:
+        if settings.training == "fresh_samples":
             return rng.choice(len(self.exact.amplitudes), shape, p=self.exact.amplitudes**2)
-        n_rows = BLOCK * self.settings.batch_size
-        epochs = rng.permuted(np.tile(self.train, (-(-n_rows // len(self.train)), 1)), axis=1)
-        return epochs.ravel()[:n_rows].reshape(shape)
+        if self.train is not None:
+            return _batches(self.train, shape, rng)
+        samples = np.arange(block * BLOCK, (block + 1) * BLOCK) // (settings.steps_per_sample or 1)
+        uses = zip(*np.unique(samples, return_counts=True), strict=True)
+        return np.vstack([_batches(self._sample(i), (n, shape[1]), rng) for i, n in uses])
 
     def advance(self, start: int, stop: int) -> None:
         settings = self.settings
+        warmup_steps = max(1, math.floor((settings.warmup or 0) * settings.steps))
         for block in range(start // BLOCK, -(-stop // BLOCK)):
             steps = np.arange(block * BLOCK, (block + 1) * BLOCK)
             rates = settings.learning_rate * settings.decay ** (steps / DECAY_STEPS)
+            rates *= np.minimum(1, (steps + 1) / warmup_steps)
             self.snapshot = _advance(
                 settings.training == "vmc",
                 self.snapshot,
