@@ -330,14 +330,45 @@ suites:
     ising_moss_curve:
       <<: *moss
       width: [8, 16, 24, 36, 64, 96, 156, 256, 432]
-    ising_explanation:
+
+    # Our own questions. Their settings were chosen on the seeds 100 to 102.
+    ising_warmup:
       <<: *miniature
-      figure: nqs_explanation
-      note: The chain and the schedule were chosen to show a peak on the top configurations.
-      training: [top, fixed_sample, fresh_samples, vmc]
+      figure: null
+      note: Without the warm-up, the chain and the schedule were chosen to show a peak.
+      warmup: [0, 0.04]
       width: [8, 12, 20, 32, 64, 128, 384]
       seeds: 10
-      seeds_per_job: 1
+    ising_explanation: &explanation
+      <<: *miniature
+      figure: nqs_explanation
+      note: The chain and the schedule were chosen to show a peak.
+      training: [top, fixed_sample, fresh_samples, vmc]
+      warmup: 0.04
+      width: [8, 10, 12, 16, 20, 32, 64, 128]
+      evaluations: 5
+      seeds: 20
+      seeds_per_job: 10
+    ising_reuse:
+      <<: *explanation
+      figure: nqs_reuse
+      training: [fixed_sample, fresh_samples]
+      steps_per_sample: [null, 25_000, 5000, 500]
+    ising_sizes:
+      <<: *explanation
+      figure: nqs_place_network
+      training: fixed_sample
+      sites: [10, 14]
+      n_train: [200, 800]
+      width: [4, 6, 8, 10, 12, 16, 24, 40, 64]
+      evaluations: 2
+    random_features_sizes:
+      <<: *random_features
+      figure: nqs_place_features
+      training: top
+      lattice: [3, 4]
+      n_train: [32, 64, 128]
+      width: [8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 512]
     random_features: *random_features
 
   # A laptop's first run on real data: one download of 66 MB.

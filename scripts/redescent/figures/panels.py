@@ -35,10 +35,14 @@ def some_places(sweep: Sweep, x: str, n: int) -> list[float]:
     return [places[i] for i in sorted({round(i) for i in np.linspace(len(places) - 1, 0, n)})]
 
 
+def colour_scale(n: int) -> Any:
+    """Colours for so many curves that have an order."""
+    return colormaps["viridis"](np.linspace(0, 0.85, n))
+
+
 def shades(sweep: Sweep, x: str, places: Sequence[float]) -> Iterator[tuple[Sweep, Any, str]]:
     """The part of the sweep at each of these places, with a colour and a label."""
-    colours = colormaps["viridis"](np.linspace(0, 0.85, len(places)))
-    for place, colour in zip(places, colours, strict=True):
+    for place, colour in zip(places, colour_scale(len(places)), strict=True):
         yield sweep.at(x, place), colour, describe(sweep.task, {x: place})
 
 

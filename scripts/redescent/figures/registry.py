@@ -7,6 +7,7 @@ from typing import Any
 from redescent.tasks.base import Task
 from redescent.tasks.hep.classification.task import CLASSIFICATION
 from redescent.tasks.hep.regression.task import REGRESSION
+from redescent.tasks.nqs.random_features.task import RANDOM_FEATURES
 from redescent.tasks.nqs.supervised.task import SUPERVISED
 from redescent.tasks.nqs.vmc.task import VMC
 
@@ -63,6 +64,30 @@ _FIGURES = (
         "redescent.figures.documents.ising:explanation",
         "The poster's explanation, put to the test. From left to right one thing changes at a "
         "time, from the supervised fit to variational Monte Carlo.",
+        is_miniature=True,
+    ),
+    DocumentFigure(
+        "nqs_reuse",
+        SUPERVISED,
+        "redescent.figures.documents.ising:reuse",
+        "From a fixed sample to fresh ones. Each line uses a sample for so many steps, and then "
+        "draws another.",
+        is_miniature=True,
+    ),
+    DocumentFigure(
+        "nqs_place_network",
+        SUPERVISED,
+        "redescent.figures.documents.place:of_the_network",
+        "What places the peak of a trained network? Each panel has one Hilbert space, and each "
+        "line one size of the training set.",
+        is_miniature=True,
+    ),
+    DocumentFigure(
+        "nqs_place_features",
+        RANDOM_FEATURES,
+        "redescent.figures.documents.place:of_random_features",
+        "What places the peak of random features? Each panel has one Hilbert space, and each line "
+        "one size of the training set.",
         is_miniature=True,
     ),
     DocumentFigure(

@@ -10,7 +10,7 @@ from redescent.analysis.claims.peaks import has_no_peak, peaks_near
 from redescent.analysis.descent import Judgement
 from redescent.analysis.phrases import listed
 from redescent.analysis.sweeps import Sweep
-from redescent.tasks.nqs.supervised.task import Supervised
+from redescent.tasks.nqs.supervised.task import WITH_TRAINING_SET, Supervised
 
 MOSS = Selection(("nqs_fig1_supervised",), having(training="top"))
 STEPS = {
@@ -19,6 +19,7 @@ STEPS = {
     "fresh_samples": "fresh samples at each step",
     "vmc": "minimisation of the energy",
 }
+OF_A_STEP = ("training", "train_fraction", "n_train")
 TOWARDS_VMC = [Selection(("nqs_explanation",), having(training=training)) for training in STEPS]
 
 
@@ -33,8 +34,8 @@ def _on_the_steps(test: Callable[[Mapping[str, Sweep], float], Evidence]) -> Tes
     """These tests look at the infidelity, as fresh samples leave no test set."""
 
     def checked(sweeps: Sequence[Sweep], minimum_effect: float) -> Evidence:
-        others = [key for key in Supervised.model_fields if not key.startswith("train")]
-        grids = {frozenset(s.runs[others].itertuples(index=False)) for s in sweeps}
+        others = [key for key in Supervised.model_fields if key not in OF_A_STEP]
+        grids = {frozenset(s.runs[others].fillna(0).itertuples(index=False)) for s in sweeps}
         if len(sweeps) != len(STEPS) or len(grids) != 1:
             return Evidence("not_tested", remark="The curves must differ in `training` alone.")
         return test({sweep.settings["training"]: sweep for sweep in sweeps}, minimum_effect)
@@ -42,16 +43,20 @@ def _on_the_steps(test: Callable[[Mapping[str, Sweep], float], Evidence]) -> Tes
     return checked
 
 
-def _removes_the_peak(training: str) -> Test:
+def _removes_the_peak(training: str, before: Sequence[str]) -> Test:
+    """It holds if one of the fits `before` has a peak and `training` has none."""
+
     def test(by_step: Mapping[str, Sweep], minimum_effect: float) -> Evidence:
         curves = {step: by_step[step].curve("infidelity") for step in STEPS}
         found = {s: has_no_peak(name_of(by_step[s]), curves[s], DENIED_HEIGHT - 1) for s in STEPS}
-        evidence, top = found[training], Judgement(curves["top"], minimum_effect)
+        evidence = found[training]
         if curves[training].summary["median"].min() > curves["top"].summary["median"].max():
             evidence = evidence.undecided(f"Too little is learnt with {STEPS[training]}.")
-        if top.verdict != "peak":
+        has_a_peak = any(Judgement(curves[s], minimum_effect).verdict == "peak" for s in before)
+        if evidence.finding != "fails" and not has_a_peak:
+            fits = " or ".join(STEPS[step] for step in before)
             evidence = evidence.undecided(
-                f"The claim needs a peak with {STEPS['top']}, and none is confirmed there."
+                f"The claim needs a peak with {fits}, and none is confirmed there."
             )
         words = {"holds": "there is no peak", "fails": "there is a peak"}
         steps = (
@@ -94,7 +99,7 @@ CLAIMS = (
         "vmc_removes_peak",
         "Where supervised training has a peak, variational Monte Carlo has none.",
         TOWARDS_VMC,
-        _removes_the_peak("vmc"),
+        _removes_the_peak("vmc", WITH_TRAINING_SET),
         depends_on_size=False,
         caveat=ON_THE_MARGIN,
     ),
@@ -102,7 +107,7 @@ CLAIMS = (
         "sampling_removes_peak",
         "The cause is that configurations are drawn by probability, not from the top.",
         TOWARDS_VMC,
-        _removes_the_peak("fixed_sample"),
+        _removes_the_peak("fixed_sample", ["top"]),
         depends_on_size=False,
         caveat=ON_THE_MARGIN,
     ),

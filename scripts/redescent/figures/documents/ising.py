@@ -6,9 +6,11 @@ from matplotlib.figure import Figure
 
 from redescent.analysis.sweeps import Sweep, subset, sweeps_of, telling_apart
 from redescent.analysis.tables import Tables
-from redescent.figures.labelling import legend, title
-from redescent.figures.panels import draw_final
+from redescent.figures.bands import band_with_failures
+from redescent.figures.labelling import legend, setting_axis, title
+from redescent.figures.panels import colour_scale, draw_final, set_y_axis
 from redescent.figures.style import FIGURE_WIDTH, GREY, describe, grid_of_axes
+from redescent.tasks.base import WIDTH
 from redescent.tasks.nqs.supervised.task import chain_panel, final_panels
 
 
@@ -51,4 +53,19 @@ def explanation(studies: Sequence[Tables]) -> Figure:
         title(axes, i, f"{training}\n{rest}".strip())
     figure.supxlabel("; ".join(dict.fromkeys(map(_chain, shown))), fontsize=9)
     legend(figure, grid.flat)
+    return figure
+
+
+def reuse(studies: Sequence[Tables]) -> Figure:
+    """All sweeps in one panel, in the order of their studies."""
+    shown = sweeps_of(studies)
+    figure, ((axes,),) = grid_of_axes(1, 1, 3.4)
+    set_y_axis(axes, shown[0].task.quantity("infidelity"))
+    lines = zip(shown, _differences(shown), colour_scale(len(shown)), strict=True)
+    for sweep, name, colour in lines:
+        style = {"color": colour, "marker": "o", "label": name or None}
+        band_with_failures(axes, sweep, WIDTH.name, "infidelity", **style)
+    setting_axis(axes, shown[0], WIDTH, n_ticks=16)
+    axes.set_title("; ".join(dict.fromkeys(map(_chain, shown))))
+    legend(figure, [axes], loc="outside right center", ncols=1)
     return figure

@@ -28,6 +28,9 @@ WORDING: dict[str, Callable[[Any], str]] = {
     "coupling": _coupling,
     "lattice": "{0}×{0}".format,
     "training": TRAININGS.__getitem__,
+    "sites": "{} sites".format,
+    "n_train": "training set of {:,.0f}".format,
+    "steps_per_sample": "redrawn every {:,.0f} steps".format,
 }
 
 
