@@ -73,3 +73,10 @@ def test_runs_on_other_data_do_not_join():
     trained(study | {"width": 3}, dataset | {"features": "ETMiss", "target": "m_bb"})
     with pytest.raises(InputError, match="Delete that folder to replace them"):
         archive(Path("results/demo"))
+
+
+def test_verdicts_at_another_minimum_effect_are_not_silently_changed():
+    trained(STUDY, minimum_effect=0.5)
+    with pytest.raises(InputError, match=r"judged with 0\.1, and this suite with 0\.5"):
+        archive(Path("results/demo"))
+    assert not KEPT.exists()

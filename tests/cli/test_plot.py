@@ -72,7 +72,7 @@ def test_any_setting_that_is_a_number_is_an_axis():
         (["--title", r"$\nosuch$"], "--title: the mathematics"),
         (["--style", "ATLAZ"], "Did you mean 'ATLAS'"),
         (["--size", "900x2"], "centimetres from 4 to 60"),
-        (["--csv", f"{GAUGE}/runs.csv"], "is one of the tables"),
+        (["--csv", f"{GAUGE}/runs.csv"], "holds your events or tables"),
     ],
 )
 def test_a_mistake_is_named(arguments, message):

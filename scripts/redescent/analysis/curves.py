@@ -77,13 +77,15 @@ class Curve:
     @cached_property
     def floored(self) -> pd.DataFrame:
         """The values for use in ratios and logarithms."""
-        if (self.values < 0).any(axis=None):
+        values = self.values.to_numpy()
+        if (values < 0).any():
             raise InputError(
                 f"{self.metric!r} has negative values. Heights are ratios: give a loss or an error."
             )
         # A zero, as for a perfect score on a finite test set, is just below what can be resolved.
-        least = self.values.where(self.values > 0).min().min()
-        return self.values.clip(lower=np.fmax(FLOOR, least / 2))
+        least = np.fmin.reduce(values[values > 0], initial=np.nan)
+        floored = np.maximum(values, np.fmax(FLOOR, least / 2))
+        return pd.DataFrame(floored, self.values.index, self.values.columns)
 
     def while_most_runs_last(self) -> "Curve":
         """Ends where half of the runs have. A run that ends before that keeps its last value.

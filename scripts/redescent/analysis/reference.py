@@ -90,6 +90,11 @@ def archive(folder: Path) -> None:
             f"'{folder}' is no suite with its tables under '{store.RESULTS}' of the working "
             "directory. Run the suite to its end first, or with `partial=true`."
         )
+    if index.minimum_effect != MINIMUM_EFFECT:
+        raise InputError(
+            f"minimum_effect: reference results are judged with {MINIMUM_EFFECT}, and this suite "
+            f"with {index.minimum_effect}. Run it again without that setting; nothing is retrained."
+        )
     kept = store.REFERENCE / index.suite.removesuffix(store.PARTIAL)
     for name, study in read_studies(index.suite, index.studies).items():
         parts, own = [study], kept / "tables" / name

@@ -6,7 +6,7 @@ from argparse import Namespace
 import matplotlib as mpl
 
 from redescent.analysis.tables import read_tables, write_csv
-from redescent.cli.printing import output_file
+from redescent.cli.printing import output_file, refuse_overwriting
 from redescent.errors import InputError
 from redescent.figures.overlay import SIZES, plot, settings_of
 from redescent.specs.products import TABLE_FILES
@@ -31,9 +31,8 @@ def save_plot(options: Namespace) -> None:
     output_file(options.out, [".pdf", ".png", ".svg"], "--out")
     if options.csv:
         output_file(options.csv, [".csv"], "--csv")
-        tables = {(folder / name).resolve() for folder in options.tables for name in TABLE_FILES}
-        if options.csv.resolve() in tables:
-            raise InputError(f"--csv: '{options.csv}' is one of the tables. Name another file.")
+        tables = (folder / name for folder in options.tables for name in TABLE_FILES)
+        refuse_overwriting(options.csv, tables, "--csv")
     if wrong := [given for given in options.where if "=" not in given]:
         raise InputError(
             f"--where: give a setting and its value, as in width=64, not {wrong[0]!r}."

@@ -28,6 +28,14 @@ def output_file(path: Path, suffixes: Collection[str], option: str) -> None:
         raise InputError(f"{option}: '{path}' cannot be written. Name a file in a folder of yours.")
 
 
+def refuse_overwriting(path: Path, inputs: Iterable[Path], option: str) -> None:
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        raise InputError(
+            f"{option}: '{path}' holds your events or tables, which would be lost. "
+            "Name another file."
+        )
+
+
 def plain(text: str) -> str:
     return text if text.isprintable() else repr(text)
 

@@ -92,7 +92,7 @@ def standardise(train: Floats, *others: Floats) -> Scaling:
     return Scaling(mean, scale)
 
 
-def _jets(shard: h5py.File, rows: Rows) -> Jets:
+def read_jets(shard: h5py.File, rows: Rows) -> Jets:
     n_tracks = shard["n_tracks"][:].astype(np.int64)
     starts = np.cumsum(n_tracks) - n_tracks
     tracks = gather(shard["tracks"], track_rows(starts[rows], n_tracks[rows]))
@@ -122,7 +122,7 @@ def _read(
     labels = np.repeat(np.arange(len(classes)), list(map(len, by_class)))[order]
     with h5py.File(classes[0].shard, "r") as shard:
         return Split(
-            _jets(shard, rows)
+            read_jets(shard, rows)
             if "tracks" in shard
             else _features(classes, rows, labels, shard["features"].shape[1]),
             gather(shard["target"], rows) if "target" in shard else labels,

@@ -8,7 +8,7 @@ import numpy as np
 from redescent.data.datasets import EventSelection
 from redescent.data.leaks import Sample, Values, joint_leak, lone_leaks
 from redescent.data.markers import refuse_markers
-from redescent.data.samples import track_rows
+from redescent.data.samples import read_jets
 from redescent.data.shards import READ_ROWS, gather
 from redescent.data.sources import Data
 from redescent.data.splits import Population
@@ -24,9 +24,8 @@ def rows_per_class(n_classes: int) -> int:
 
 def _jet_columns(shard: h5py.File, rows: Values, features: Sequence[str]) -> Values:
     """The features of each jet's first track, and then their sums over its tracks."""
-    n_tracks = shard["n_tracks"][:].astype(np.int64)
-    starts, n_tracks = (np.cumsum(n_tracks) - n_tracks)[rows], n_tracks[rows]
-    tracks = gather(shard["tracks"], track_rows(starts, n_tracks))
+    jets = read_jets(shard, rows)
+    tracks, n_tracks = jets.tracks, jets.n_tracks
     if "pt" in features:
         tracks[:, features.index("pt")] = np.exp(tracks[:, features.index("pt")])
     first = np.cumsum(n_tracks) - n_tracks

@@ -8,12 +8,14 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
 
 from redescent import store
 from redescent.analysis.tables import Tables, read_tables
 from redescent.errors import InputError, suggest
 from redescent.figures import style
 from redescent.figures.footer import add_footer, footer_text
+from redescent.figures.labelling import settle_ticks
 from redescent.figures.registry import FIGURES
 from redescent.figures.study import study_figure
 from redescent.specs.products import FIGURE_FORMATS, FigureSpec
@@ -46,10 +48,14 @@ def save(suite: str, name: str, studies: Sequence[Tables], folder: Path) -> None
     figure = draw(*studies, name=name, suite=suite)
     metadata = {"Title": name, "Subject": footer_text(suite, studies)}
     with mpl.rc_context(style.RC):
+        settle_ticks(figure)
         # Laying the panels out takes longer than drawing them, so it is done once.
         ConstrainedLayoutEngine().execute(figure)
         figure.set_layout_engine(None)
-        box = figure.get_tightbbox().padded(style.RC["savefig.pad_inches"])
+        # Only the footer lies outside, and measuring all else again would take long.
+        extents = [figure.bbox, *(text.get_window_extent() for text in figure.texts)]
+        box = Bbox.union(extents).transformed(figure.dpi_scale_trans.inverted())
+        box = box.padded(style.RC["savefig.pad_inches"])
         for suffix in FIGURE_FORMATS:
             with atomic.replacing(folder / f"{name}.{suffix}") as scratch:
                 figure.savefig(scratch, format=suffix, metadata=metadata, bbox_inches=box)

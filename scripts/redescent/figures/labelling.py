@@ -81,3 +81,19 @@ def legend(owner: Axes | Figure, sources: Iterable[Axes] = (), **options: Any) -
         options = {"loc": "outside upper center", "ncols": min(len(labels), 4), **options}
     if labels:
         owner.legend([entries[label] for label in labels], labels, **options)
+
+
+def settle_ticks(figure: Figure) -> None:
+    """Fixes the ticks of logarithmic axes, in a figure that is finished and about to be saved.
+
+    Matplotlib would choose them again some fifty times, and minor ticks are most of its work.
+    """
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if axis.get_scale() == "log":
+            low, high = sorted(axis.get_view_interval())
+            places = [place for place in axis.get_majorticklocs() if low <= place <= high]
+            labels = axis.get_major_formatter().format_ticks(places)
+            axis.set_major_locator(ticker.FixedLocator(places))
+            axis.set_major_formatter(ticker.FixedFormatter(labels))
+            if len(places) > 1:
+                axis.set_minor_locator(ticker.NullLocator())

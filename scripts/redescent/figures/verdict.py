@@ -17,7 +17,7 @@ from redescent.analysis.descent import Judgement
 from redescent.analysis.phrases import capitalised, number
 from redescent.analysis.verdicts import JudgedCurve
 from redescent.figures.bands import STALLED_STYLE
-from redescent.figures.labelling import legend, plain_ticks, ticks_at
+from redescent.figures.labelling import legend, plain_ticks, settle_ticks, ticks_at
 from redescent.figures.style import BLUE, COLOURS, GREY, RC, VERMILION, literal
 from redescent.store import atomic
 
@@ -118,6 +118,7 @@ def verdict_svg(judged: JudgedCurve, companions: Sequence[JudgedCurve] = ()) -> 
         labels = capitalised(judged.x.label), capitalised(judged.y.label)
         _draw(axes, judged.judgement, *labels, others)
         legend(figure, [axes], ncols=2)
+        settle_ticks(figure)
         figure.savefig(content := io.BytesIO(), format="svg", metadata={"Date": None})
     return content.getvalue()
 

@@ -178,6 +178,7 @@ def _index(
 ) -> SuiteSpec:
     return SuiteSpec(
         studies=studies,
+        minimum_effect=config.minimum_effect,
         report=report,
         suite=config.suite,
         tables={name: spec.content for name, spec in tables.items()},

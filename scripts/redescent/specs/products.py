@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from redescent import store
+from redescent.config import MINIMUM_EFFECT
 from redescent.data.sources import Data
 from redescent.errors import InputError, suggest
 from redescent.fields import Strict
@@ -160,6 +161,7 @@ class SuiteSpec(Product):
     report: str | None = None
     # For `redescent archive`.
     studies: dict[str, Standing] = Field(default_factory=dict)
+    minimum_effect: float = MINIMUM_EFFECT
 
     @property
     def files(self) -> list[Path]:

@@ -40,14 +40,17 @@ class Lock:
     def is_held(self) -> bool:
         """A login node may have `flock` where the compute nodes have not, so both are looked at."""
         try:
-            is_renewed = time.time() - self._lease.stat().st_mtime < LEASE_SECONDS
+            lease_age = time.time() - self._lease.stat().st_mtime
         except FileNotFoundError:
-            is_renewed = None
+            lease_age = None
         if is_free := self.acquire(wait=False):
             self.release()
         if isinstance(self._lock, SoftFileLease):
-            return not is_free and is_renewed is not False
-        return not is_free or bool(is_renewed)
+            # A lease that has run out cannot be taken at the first try, but nobody holds it.
+            has_run_out = lease_age is not None and lease_age >= LEASE_SECONDS
+            return not (is_free or has_run_out)
+        is_leased = lease_age is not None and lease_age < LEASE_SECONDS
+        return is_leased or not is_free
 
     def __enter__(self) -> Self:
         self.acquire()

@@ -5,7 +5,6 @@ import csv
 import math
 import sys
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,7 +12,7 @@ import pandas as pd
 from redescent.analysis.descent import Judgement
 from redescent.cli.descent.curves import read_curves
 from redescent.cli.descent.query import Query
-from redescent.cli.printing import plain, show, show_table
+from redescent.cli.printing import output_file, plain, show, show_table
 from redescent.errors import InputError
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
@@ -61,30 +60,21 @@ def _print_table(verdicts: Verdicts) -> None:
         show(plain(f"{_name(key)}: {found['reason']}" if key else found["reason"]))
 
 
-def _plot(curves: list[tuple[str, Judgement]], path: Path) -> None:
-    # Importing Matplotlib takes longer than the test.
-    from redescent.figures.verdict import save_verdicts
-
-    try:
-        save_verdicts(curves, path)
-    except OSError as error:
-        raise InputError(f"--plot: '{path}' cannot be written ({error.strerror}).") from None
-
-
 def print_verdicts(options: argparse.Namespace) -> None:
     if not 0 < options.minimum_effect < math.inf:
         raise InputError("--minimum-effect must be positive, as in 0.1 for 10%.")
-    if options.plot and options.plot.suffix.lower() not in PLOT_SUFFIXES:
-        raise InputError(
-            f"--plot: end the name of the file with one of {', '.join(PLOT_SUFFIXES)}."
-        )
+    if options.plot:
+        output_file(options.plot, PLOT_SUFFIXES, "--plot")
     query = Query(**{field.name: getattr(options, field.name) for field in fields(Query)})
     notes: list[str] = []
     curves = read_curves(query, notes)
     judged = [(key, Judgement(curve, options.minimum_effect)) for key, curve in curves]
     verdicts = [(key, judgement.row) for key, judgement in judged]
     if options.plot:
-        _plot([(_name(key), judgement) for key, judgement in judged], options.plot)
+        # Importing Matplotlib takes longer than the test.
+        from redescent.figures.verdict import save_verdicts
+
+        save_verdicts([(_name(key), judgement) for key, judgement in judged], options.plot)
     if options.format == "csv":
         _print_csv(verdicts)
         sys.stderr.writelines(f"{plain(note)}\n" for note in notes)

@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from redescent import __version__
-from redescent.cli.printing import output_file
+from redescent.cli.printing import output_file, refuse_overwriting
 from redescent.cli.using.choice import Choice, choose, limit_threads, predictor_of, say
 from redescent.cli.using.scores import WRITERS
 from redescent.data.readers import raw_inputs
@@ -26,13 +26,6 @@ def _choice(tables: Path, run: str | None) -> tuple[Path, TableSpec, Choice]:
     project = Path(os.path.normpath(tables.absolute() / "../../../.."))
     with chdir(project):
         return project, study, choose(study, run)
-
-
-def _refuse_overwriting(out: Path, inputs: Collection[Path]) -> None:
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(
-            f"--out: '{out}' holds your events or tables, which would be lost. Name another file."
-        )
 
 
 def _tree(path: Path, asked: str | None, choice: Choice) -> str | None:
@@ -55,7 +48,8 @@ def predict(
     project, study, choice = _choice(tables, run)
     paths = [path for file in files for path in find_files(file, "FILE")]
     trained_on = [project / file.path for source in choice.data.sources for file in source.files]
-    _refuse_overwriting(out, [*paths, *trained_on, *(tables / name for name in TABLE_FILES)])
+    own_tables = (tables / name for name in TABLE_FILES)
+    refuse_overwriting(out, [*paths, *trained_on, *own_tables], "--out")
     limit_threads(choice)
     trees = [_tree(path, tree, choice) for path in paths]
     for path, own in zip(paths, trees, strict=True):

@@ -51,13 +51,13 @@ def implied_settings(settings: Row) -> Row:
     return {"label_noise": 0.0, "weight_decay": 0.0, "model": model}
 
 
-def rows_of(run: Row) -> str:
+def name_of_rows(run: Row) -> str:
     """What the run's rows are called."""
     return "jets" if run["model"] == "transformer" or run["inputs"] == "tracks" else "events"
 
 
 def footnote(run: Row) -> str | None:
-    weighted = f"The {rows_of(run)} are weighted." if _HAS_WEIGHTS.is_met(run) else None
+    weighted = f"The {name_of_rows(run)} are weighted." if _HAS_WEIGHTS.is_met(run) else None
     return " ".join(filter(None, [_shortfall(run), weighted])) or None
 
 
@@ -67,8 +67,9 @@ def remarks(runs: Sequence[Row]) -> Iterator[str]:
         if weighted := [*filter(_HAS_WEIGHTS.is_met, alike)]:
             train, test = (median(run[q.name] for run in weighted) for q in EFFECTIVE_NUMBERS)
             yield (
-                f"The {rows_of(runs[0])} are weighted: their effective number is {train:,.0f} of "
-                f"{n_train:,} in training, and {test:,.0f} of {n_test:,} in the test set."
+                f"The {name_of_rows(runs[0])} are weighted: their effective number is "
+                f"{train:,.0f} of {n_train:,} in training, and {test:,.0f} of {n_test:,} in the "
+                "test set."
             )
 
 

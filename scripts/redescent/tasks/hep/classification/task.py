@@ -59,7 +59,7 @@ def network_and_data(run: Row) -> str:
     """A title for the runs of a sweep."""
     layers = f"{run['depth']:g} layer{'' if run['depth'] == 1 else 's'}"
     network = layers if run["model"] == "mlp" else run["model"]
-    rows = f"{run['n_train_used']:,} {reporting.rows_of(run)}"
+    rows = f"{run['n_train_used']:,} {reporting.name_of_rows(run)}"
     return f"{network}, {rows} in {run['n_classes']} classes"
 
 

@@ -25,12 +25,12 @@ def _objection(dataset: Dataset, name: str) -> str | None:
 
 def training_set(run: Row) -> str:
     """A title for the runs of a sweep."""
-    return f"Training on {run['n_train_used']:,} {reporting.rows_of(run)}"
+    return f"Training on {run['n_train_used']:,} {reporting.name_of_rows(run)}"
 
 
 def loss_panel(run: Row) -> FinalPanel:
     on_jets = r"four-parameter fit to the tracks’ $\Sigma\,p_\mathrm{T}$"
-    label = on_jets if reporting.rows_of(run) == "jets" else "linear fit"
+    label = on_jets if reporting.name_of_rows(run) == "jets" else "linear fit"
     baseline = Line("baseline_test_loss", "black", label, style="-.", is_baseline=True)
     stopped = reporting.STOPPED_ON_VALIDATION, reporting.STOPPED_ON_TEST
     return FinalPanel([reporting.LAST_EPOCH, *stopped, baseline])
