@@ -276,22 +276,26 @@ suites:
       lattice: 3
       coupling: [0.5, critical, 1.0]
       network: invariant
-    # Twenty seeds left these two curves open. Each gets twice the seeds until it is decided.
-    gauge_2x2_more_seeds: &more_seeds
+    # Twenty seeds left these two curves open.
+    gauge_2x2_more_seeds:
       <<: *full_gauge
       network: invariant
       optimizer: sgd
+      # All wider networks are exact to rounding.
+      width: [2, 4, 8, 16, 32]
       evaluations: 2
       first_seed: 30
       seeds: 300
-      seeds_per_job: 20
+      seeds_per_job: 100
     gauge_3x3_more_seeds:
-      <<: *more_seeds
+      <<: *full_gauge
       figure: nqs_3x3
       lattice: 3
       coupling: 0.5
-      evaluations: 10
-      seeds: 60
+      network: invariant
+      optimizer: sgd
+      first_seed: 30
+      seeds: 20
     # NetKet's default of 16 chains, with which the dense network seldom learns the state.
     gauge_3x3_dense: &full_dense
       task: vmc
