@@ -23,8 +23,9 @@ from redescent.training.job import train_job
 RELEASES = sorted(Path(__file__).parent.glob("*.zip"))
 TABLES = Path("results/kept/tables")
 STUDIES = ["cut", "own_network", "flat_regression", "transformer", "vmc_sr", "vmc_adam"]
-STUDIES += ["supervised", "random_features"]
-STUDIES += [pytest.param(name, marks=pytest.mark.slow) for name in ("netket_sr", "netket_adam")]
+STUDIES += ["supervised", "random_features", "search", "redrawn"]
+WITH_NETKET = ["netket_sr", "netket_adam", "own_system"]
+STUDIES += [pytest.param(name, marks=pytest.mark.slow) for name in WITH_NETKET]
 
 
 @pytest.fixture(params=RELEASES, ids=lambda archive: archive.stem)
@@ -37,10 +38,11 @@ def plan(request, bundled_config, monkeypatch):
     config["datasets"] |= bundled_config["datasets"]
     # The upgrade step of 0.3.0, where the dense network's default changed.
     for study in config["suites"]["kept"].values():
-        if study.get("network") == "dense":
+        if study.get("network") == "dense" and request.param.stem == "0.2.1":
             study.setdefault("chains", 16)
     yield lambda **changes: make_plan(config | changes)
-    sys.modules.pop("nets", None)
+    for module in ("nets", "spins"):
+        sys.modules.pop(module, None)
 
 
 def stored_runs(folder):
@@ -88,13 +90,15 @@ def test_a_stored_project_needs_no_training_and_gives_the_same_tables(plan):
         for file, table in (("runs.csv", made.runs), ("curves.csv", made.curves)):
             # 0.2.1 called stalled runs "ok". Its tables gain that status when they are read.
             columns = pd.read_csv(TABLES / name / file).columns
-            text = table[columns].replace({"status": {"stalled": "ok"}}).to_csv(index=False)
-            assert text == (TABLES / name / file).read_text()
+            texts = table[columns].to_csv(index=False), (TABLES / name / file).read_text()
+            assert len({text.replace(",stalled,", ",ok,") for text in texts}) == 1
         assert list(stored.runs.status) == list(made.runs.status)
 
 
 @pytest.mark.parametrize("study", STUDIES)
 def test_a_stored_checkpoint_resumes_to_the_stored_result(plan, study):
+    if not (TABLES / study).exists():
+        pytest.skip("This release did not have the settings of this study.")
     (run,) = stored_runs(TABLES / study)
     expected = read_record(run)
     shutil.move(store.record(run).parent, "finished")
@@ -109,10 +113,10 @@ def test_a_stored_checkpoint_resumes_to_the_stored_result(plan, study):
     found = read_record(run)
     assert found.resumed_from_step == (expected.curves[-1]["step"] + 1) // 2
     assert (found.status, found.n_params) == (expected.status, expected.n_params)
-    assert found.metrics.pop("scored_by", None) == expected.metrics.pop("scored_by", None)
-    # Rounding differs between processors.
-    known = {name: found.metrics[name] for name in expected.metrics}
-    assert known == pytest.approx(expected.metrics, rel=2e-3, abs=1e-9)
+    for name, value in expected.metrics.items():
+        # Rounding differs between processors.
+        near = value if isinstance(value, str) else pytest.approx(value, rel=2e-3, abs=1e-9)
+        assert found.metrics[name] == near, name
     curves = (pd.DataFrame(r.curves)[[*expected.curves[0]]] for r in (found, expected))
     pd.testing.assert_frame_equal(*curves, rtol=2e-3, atol=1e-9)
     with np.load(store.weights(run)) as weights, np.load("finished/weights.npz") as kept:
