@@ -11,7 +11,8 @@ from redescent.analysis.sweeps import sweeps_of
 from redescent.analysis.tables import read_tables
 from redescent.errors import InputError
 from redescent.figures import draw
-from redescent.figures.documents import gauge
+from redescent.figures.documents import gauge, place
+from redescent.figures.labelling import settle_ticks
 from redescent.figures.registry import FIGURES
 from redescent.figures.study import study_figure
 
@@ -26,6 +27,13 @@ STUDIES = {
     "nqs_fig1_supervised": {**COMMON, "task": "supervised"},
     "nqs_explanation": {**COMMON, "task": "supervised", "training": "vmc"},
 }
+# No claim of the documents rests on these.
+OUR_OWN = {
+    "nqs_reuse": {**COMMON, "task": "supervised", "training": "fixed_sample"},
+    "nqs_place_network": {**COMMON, "task": "supervised"},
+    "nqs_place_features": {**COMMON, "task": "random_features"},
+}
+STUDIES |= OUR_OWN
 
 
 @pytest.fixture(autouse=True)
@@ -52,6 +60,8 @@ def some_fail(run):
     ],
 )
 def test_failed_runs_are_counted_on_every_figure(tabulate, figure, status, sentence):
+    if "stalled" in sentence and STUDIES[figure]["task"] == "random_features":
+        pytest.skip("A fit that is solved exactly never stalls.")
     plan = tabulate({**STUDIES[figure], "figure": figure}, status)
     for name in (figure, "s"):
         assert sentence in text_of(plan.figures[name])
@@ -196,4 +206,34 @@ def test_every_document_figure_is_tested_here_and_claims_name_only_those():
     assert {name for name, figure in FIGURES.items() if figure.task} == {*STUDIES}
     claims = [claim for claims in DOCUMENTS.values() for claim in claims]
     needed = {figure for claim in claims for needs in claim.needs for figure in needs.figures}
-    assert needed == {*STUDIES}
+    assert needed == {*STUDIES} - {*OUR_OWN}
+
+
+def test_each_hilbert_space_has_a_panel_and_each_training_set_one_colour(tabulate):
+    study = {**STUDIES["nqs_place_network"], "sites": [6, 8], "n_train": [10, 20]}
+    figure = place.of_the_network([read_tables(tabulate(study).tables["s"].folder)])
+    small, large = ({line.get_label(): line for line in axes.lines} for axes in figure.axes)
+    assert (small["states"].get_xdata()[0], large["states"].get_xdata()[0]) == (64, 256)
+    colours = [
+        [tuple(p[f"training set of {n}"].get_color()) for n in (10, 20)] for p in (small, large)
+    ]
+    assert colours[0] == colours[1] != colours[0][::-1]
+
+
+def test_a_saved_figure_keeps_the_numbers_on_its_axes(tabulate):
+    tables = read_tables(tabulate({**STUDIES["nqs_3x3"], "width": [2, 30, 900]}).tables["s"].folder)
+
+    def numbers(figure):
+        figure.draw_without_rendering()
+        axes = [axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)]
+        return [
+            (tick, label.get_text())
+            for axis in axes
+            for tick, label in zip(axis.get_ticklocs(), axis.get_ticklabels(), strict=True)
+            if axis.get_view_interval()[0] <= tick <= axis.get_view_interval()[1]
+        ]
+
+    figure = study_figure([tables])
+    before = numbers(figure)
+    settle_ticks(figure)
+    assert numbers(figure) == before != []

@@ -157,6 +157,23 @@ def test_stalled_runs_support_no_claim(claims_of):
     ]
 
 
+@pytest.mark.parametrize(
+    ("peaking", "findings"),
+    [
+        (["top"], ["holds", "holds"]),
+        (["fixed_sample"], ["holds", "fails"]),
+        ([], ["inconclusive", "inconclusive"]),
+    ],
+)
+def test_only_a_peak_that_was_there_can_be_removed(claims_of, peaking, findings):
+    def shape(run, rows):
+        width, has_peak = run.settings.width, run.settings.training in peaking
+        rows[0]["infidelity"] = humped(width, 32) ** 3 if has_peak else 99 / width
+
+    claims = claims_of(True, studies=["ising_explanation"], edit=shape)
+    assert list(claims.finding[["vmc_removes_peak", "sampling_removes_peak"]]) == findings
+
+
 def test_an_energy_that_rises_again_does_not_fall_with_width(claims_of):
     def rise(run, rows):
         rows[0]["relative_error"] *= 8 if run.settings.width == 256 else 1
