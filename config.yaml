@@ -191,7 +191,7 @@ suites:
     ising_miniature: &miniature
       task: supervised
       figure: nqs_fig1_supervised
-      note: *chosen
+      note: Settings chosen to show the effect, which is gone with a warm-up.
       sites: 10
       field: 5
       width: [8, 12, 32, 128, 384]
@@ -351,8 +351,14 @@ suites:
       warmup: 0.04
       width: [8, 10, 12, 16, 20, 32, 64, 128]
       evaluations: 5
-      seeds: 20
+      seeds: 10
       seeds_per_job: 10
+    # Ten seeds left VMC open at its narrow end, where they scatter most.
+    ising_vmc_more_seeds:
+      <<: *explanation
+      training: vmc
+      width: [8, 10, 12, 16, 20, 32]
+      first_seed: 10
     ising_reuse:
       <<: *explanation
       figure: nqs_reuse
@@ -366,6 +372,7 @@ suites:
       n_train: [200, 800]
       width: [4, 6, 8, 10, 12, 16, 24, 40, 64]
       evaluations: 2
+      seeds: 20
     random_features_sizes:
       <<: *random_features
       figure: nqs_place_features

@@ -12,7 +12,8 @@ def test_only_the_documents_settings_and_data_have_the_scope_paper(bundled_confi
     bundled_config["suites"]["paper"]["mlp_deep"]["seeds"] = 3
     changed = [name for name, scope in scopes("paper").items() if scope != "paper"]
     assert [scopes("paper")[name] for name in changed[:2]] == ["miniature", "other_data"]
-    our_own = ["ising_explanation", "ising_reuse", "ising_sizes", "random_features_sizes"]
+    our_own = ["ising_explanation", "ising_vmc_more_seeds", "ising_reuse", "ising_sizes"]
+    our_own += ["random_features_sizes"]
     assert changed == ["jet_pt", "prior_balanced", "prior_natural", *our_own]
 
 
