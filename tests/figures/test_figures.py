@@ -237,3 +237,9 @@ def test_a_saved_figure_keeps_the_numbers_on_its_axes(tabulate):
     before = numbers(figure)
     settle_ticks(figure)
     assert numbers(figure) == before != []
+
+
+def test_the_seeds_that_a_second_study_adds_are_counted(tabulate):
+    study = {**STUDIES["nqs_3x3"], "figure": "nqs_3x3"}
+    plan = tabulate(study, more={**study, "width": 8, "first_seed": 3, "evaluations": 2})
+    assert "range of 3 or 6 seeds" in text_of(plan.figures["nqs_3x3"])

@@ -12,19 +12,30 @@ from redescent.analysis.tables import Tables, rows_of
 from redescent.figures.style import literal
 
 
+def _seed_counts(studies: Sequence[Tables]) -> list[int]:
+    """How many seeds stand behind the points. Studies may add theirs to the same point."""
+    runs = pd.concat(tables.runs for tables in studies)
+    settings = {key for tables in studies for key in tables.task.settings.model_fields}
+    settings -= {key for tables in studies for key in tables.task.neutral_settings}
+    points = runs.groupby([key for key in runs if key in {*settings, "dataset"}], dropna=False)
+    return sorted({*points["seed"].nunique()})
+
+
 def footer_text(suite: str, studies: Sequence[Tables]) -> str:
     if not studies:
         return f"Suite {suite}. A schematic: no data and no seeds."
-    seeds = sorted({tables.study.seeds for tables in studies})
+    seeds = _seed_counts(studies)
     credits = dict.fromkeys(tables.study.credit for tables in studies)
     sentences = [f"Suite {suite}; {'; '.join(credits)}."]
     if n_missing := sum(tables.study.n_missing for tables in studies):
         n_done = sum(len(tables.runs) for tables in studies)
         sentences.insert(0, f"PARTIAL: {n_done} of {n_done + n_missing} runs have finished.")
+        seeds = [max(*seeds, *(tables.study.seeds for tables in studies))]
     if seeds == [1]:
         sentences.append("1 seed.")
     else:
-        count = f"up to {seeds[-1]}" if n_missing else " or ".join(map(str, seeds))
+        count = " or ".join(map(str, seeds)) if len(seeds) < 3 else f"{seeds[0]} to {seeds[-1]}"
+        count = f"up to {count}" if n_missing else count
         sentences.append(f"Median and range of {count} seeds.")
     status = pd.concat(tables.runs for tables in studies).drop_duplicates("run")["status"]
     if failed := [f"{n} {kind}" for kind in FAILURES if (n := (status == kind).sum())]:
