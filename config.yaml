@@ -286,7 +286,6 @@ suites:
       evaluations: 2
       first_seed: 30
       seeds: 300
-      seeds_per_job: 100
     gauge_3x3_more_seeds:
       <<: *full_gauge
       figure: nqs_3x3
@@ -343,6 +342,7 @@ suites:
       warmup: [0, 0.04]
       width: [8, 12, 20, 32, 64, 128, 384]
       seeds: 10
+      seeds_per_job: 1
     ising_explanation: &explanation
       <<: *miniature
       figure: nqs_explanation
@@ -352,7 +352,7 @@ suites:
       width: [8, 10, 12, 16, 20, 32, 64, 128]
       evaluations: 5
       seeds: 10
-      seeds_per_job: 10
+      seeds_per_job: 1
     # Ten seeds left VMC open at its narrow end, where they scatter most.
     ising_vmc_more_seeds:
       <<: *explanation

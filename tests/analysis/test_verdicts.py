@@ -1,6 +1,7 @@
 """Verdicts, claims and figures agree about the same runs. These are the demo's reference runs."""
 
 import dataclasses
+from collections import defaultdict
 import io
 
 import numpy as np
@@ -122,9 +123,11 @@ def test_a_sweep_that_ends_before_the_peak_is_rising(shallow):
     assert (answers(narrow).verdict.item(), finding(narrow)) == ("rising", "inconclusive")
 
 
-def renumbered(tables, rng):
-    """Each run gets a seed of its own. Only a run's own evaluations still belong together."""
-    seeds = pd.Series(rng.permutation(10**5)[: len(tables.runs)], tables.runs.run)
+def renumbered(tables, new_seeds):
+    """Each run gets a seed of its own, which it keeps in all studies that share it."""
+    keys = [k for k in tables.task.settings.model_fields if k not in tables.task.neutral_settings]
+    points = tables.runs[[*keys, "seed"]].fillna(0).itertuples(index=False)
+    seeds = pd.Series([new_seeds[point] for point in points], tables.runs.run)
     runs, curves = (t.assign(seed=t.run.map(seeds)) for t in (tables.runs, tables.curves))
     return Tables(tables.study, runs.sort_values("seed", ignore_index=True), curves)
 
@@ -137,9 +140,9 @@ def test_shuffling_and_renumbering_the_seeds_changes_nothing_in_the_reference(na
         return verdicts.sort_values(["study", "curve", "x", "y"], ignore_index=True), claims
 
     (suite,) = (suite for suite in reference_suites(bundle.REFERENCE) if suite.name == name)
-    rng = np.random.default_rng(0)
+    new_seeds = defaultdict(np.random.default_rng(0).permutation(10**5).tolist().pop)
     studies = {
-        name: dataclasses.replace(study, tables=renumbered(study.tables, rng))
+        name: dataclasses.replace(study, tables=renumbered(study.tables, new_seeds))
         for name, study in suite.studies.items()
     }
     shuffled = results(dataclasses.replace(suite, studies=studies))

@@ -53,7 +53,7 @@ def test_the_paper_suite_has_the_documents_sizes(bundled_config):
     assert mlps == [(800_000, 3, True), (7 * 10**6, 3, False), (3000, 3, True), (150_000, 16, True)]
     for name, study in studies.items():
         assert study.options.seeds >= (5 if study.options.dataset else 10)
-        assert study.options.seeds_per_job == (10 if name == "random_features" else 1)
+        assert study.options.seeds_per_job == (10 if name.startswith("random_features") else 1)
 
 
 @pytest.mark.parametrize(
