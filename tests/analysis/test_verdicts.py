@@ -1,8 +1,8 @@
 """Verdicts, claims and figures agree about the same runs. These are the demo's reference runs."""
 
 import dataclasses
-from collections import defaultdict
 import io
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
