@@ -20,7 +20,7 @@ ACCURATE_INFIDELITY = 0.01
 ROUNDING = 1e-10
 DENIED_HEIGHT = 2
 ON_THE_MARGIN = (
-    f"It is judged against a peak of height {DENIED_HEIGHT}, which is below the 3.4 to 9 of Moss "
+    f"It is judged against a peak of height {DENIED_HEIGHT}, which is below that of Moss "
     "et al.’s peak. This margin was chosen after the seeds 0 to 9 were seen."
 )
 OPTIMIZERS = {"sgd": "plain gradient descent", "sr": "SR", "adam": "Adam"}
