@@ -26,6 +26,7 @@ STUDIES = ["cut", "own_network", "flat_regression", "transformer", "vmc_sr", "vm
 STUDIES += ["supervised", "random_features", "search", "redrawn"]
 WITH_NETKET = ["netket_sr", "netket_adam", "own_system"]
 STUDIES += [pytest.param(name, marks=pytest.mark.slow) for name in WITH_NETKET]
+NEWER_THAN = {"0.2.1": ["search", "redrawn", "own_system"]}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda archive: archive.stem)
@@ -96,8 +97,8 @@ def test_a_stored_project_needs_no_training_and_gives_the_same_tables(plan):
 
 
 @pytest.mark.parametrize("study", STUDIES)
-def test_a_stored_checkpoint_resumes_to_the_stored_result(plan, study):
-    if not (TABLES / study).exists():
+def test_a_stored_checkpoint_resumes_to_the_stored_result(plan, study, request):
+    if study in NEWER_THAN.get(request.node.callspec.params["plan"].stem, ()):
         pytest.skip("This release did not have the settings of this study.")
     (run,) = stored_runs(TABLES / study)
     expected = read_record(run)

@@ -8,7 +8,7 @@ from typing import Any
 
 import redescent
 from redescent.config import MINIMUM_EFFECT
-from redescent.errors import InputError
+from redescent.errors import InputError, explain
 from redescent.store import WITHOUT_HDF5_LOCKS
 
 RUN = """Runs the workflow in this folder, on redescent.yaml if there is one, and else on the demo.
@@ -209,3 +209,5 @@ def main(arguments: list[str] | None = None) -> None:
     except BrokenPipeError:
         # A reader such as `head` has had enough. Python would try to flush again on its way out.
         os._exit(1)
+    except OSError as error:
+        sys.exit(f"Error: {explain(error) or error}")

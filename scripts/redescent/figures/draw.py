@@ -8,7 +8,6 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.transforms import Bbox
 
 from redescent import store
 from redescent.analysis.tables import Tables, read_tables
@@ -52,10 +51,7 @@ def save(suite: str, name: str, studies: Sequence[Tables], folder: Path) -> None
         # Laying the panels out takes longer than drawing them, so it is done once.
         ConstrainedLayoutEngine().execute(figure)
         figure.set_layout_engine(None)
-        # Only the footer lies outside, and measuring all else again would take long.
-        extents = [figure.bbox, *(text.get_window_extent() for text in figure.texts)]
-        box = Bbox.union(extents).transformed(figure.dpi_scale_trans.inverted())
-        box = box.padded(style.RC["savefig.pad_inches"])
+        box = figure.get_tightbbox().padded(style.RC["savefig.pad_inches"])
         for suffix in FIGURE_FORMATS:
             with atomic.replacing(folder / f"{name}.{suffix}") as scratch:
                 figure.savefig(scratch, format=suffix, metadata=metadata, bbox_inches=box)

@@ -113,7 +113,8 @@ def test_the_plot_marks_the_peak_and_keeps_users_words(table, verdicts):
     for words in ("model =peaked: peak", "peak at 16", r"model $\frac{ 5$: no peak"):
         assert words in text
     assert text.count("valley") == 2
-    for name, message in (("t.csv", "end the name"), ("t.csv/a.png", "cannot be written")):
+    wrong = {"t.csv": "end the name", "t.csv/a.png": "cannot be written"}
+    for name, message in (wrong | {f"{'a' * 300}.png": "name too long"}).items():
         with pytest.raises(SystemExit, match=message):
             verdicts("--plot", name)
 

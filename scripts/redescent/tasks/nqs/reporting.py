@@ -55,13 +55,13 @@ def fit_metrics(training_set: Requirement | None = None) -> tuple[Quantity, ...]
     )
 
 
-def fit_panel(metric: str, landmark: Landmark, published: Published | None = None) -> FinalPanel:
+def fit_panel(metric: str, *landmarks: Landmark, published: Published | None = None) -> FinalPanel:
     """The test loss is drawn with the training loss, and any other metric alone."""
     if metric != "test_loss":
         lines = [Line(metric, "green", marker="o")]
-        return FinalPanel(lines, landmarks=[landmark], published=published)
+        return FinalPanel(lines, landmarks=landmarks, published=published)
     lines = [
         Line("test_loss", "vermilion", "test", marker="o"),
         Line("train_loss", "blue", "training", marker="s"),
     ]
-    return FinalPanel(lines, label="loss", landmarks=[landmark], published=published)
+    return FinalPanel(lines, label="loss", landmarks=landmarks, published=published)

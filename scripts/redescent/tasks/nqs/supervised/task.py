@@ -105,8 +105,12 @@ def chain_panel(run: Row, metric: str) -> FinalPanel:
     published = None
     if metric in PUBLISHED and _has_published_settings(run):
         published = Published(PUBLISHED[metric], "Moss et al., published")
-    landmark = Landmark(2 ** run["sites"], "as many parameters as states")
-    return reporting.fit_panel(metric, landmark, published)
+    dimension = 2 ** run["sites"]
+    landmarks = [Landmark(dimension, "as many parameters as states")]
+    if _HAS_TRAINING_SET.is_met(run):
+        size = training_size(_given(run, "n_train"), _given(run, "train_fraction"), dimension)
+        landmarks.append(Landmark(size, "as many as the training set", style="--"))
+    return reporting.fit_panel(metric, *landmarks, published=published)
 
 
 def final_panels(run: Row) -> list[FinalPanel]:
