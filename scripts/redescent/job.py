@@ -4,6 +4,7 @@ A job imports only its own code. All of it together would take longer than a sma
 """
 
 import argparse
+import atexit
 import gc
 import json
 import os
@@ -93,7 +94,17 @@ def _options(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
-def _work(arguments: list[str]) -> None:
+def _leaves_no_trace(kind: str, spec: Path) -> bool:
+    """Whether a later job may run in the same process. A user's code may change anything."""
+    from redescent.specs.jobs import TrainSpec
+
+    if kind != "train":
+        return kind in ("table", "figure")
+    settings = TrainSpec.read(spec).settings
+    return not any(getattr(settings, key) for key in settings.user_code)
+
+
+def _work(arguments: list[str]) -> bool:
     options = _options(arguments)
     # The output goes through a pipe, where progress would wait in a buffer.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
@@ -102,13 +113,14 @@ def _work(arguments: list[str]) -> None:
         gc.set_threshold(100_000)
     with stopping_plainly():
         imported(options.kind, options.spec)()
-    # The collection at the exit would free nothing that matters.
-    gc.freeze()
+    return _leaves_no_trace(options.kind, options.spec)
 
 
 def main() -> None:
     options, task = _options(arguments := sys.argv[1:]), None
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)), **WITHOUT_HDF5_LOCKS)
+    # The collection at the exit would free nothing that matters.
+    atexit.register(gc.freeze)
     if options.kind == "train":
         spec = json.loads(options.spec.read_bytes())
         # Slurm must see its job's work, and on a GPU or several cores the libraries start threads.

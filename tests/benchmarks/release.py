@@ -106,12 +106,16 @@ def rows(workers, words):
         }
 
 
+def unpack_release(folder):
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+
+
 def main():
     from redescent.machine import THREAD_VARIABLES
 
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+        unpack_release(folder)
         workers = [
             subprocess.Popen(
                 [sys.executable, Path(__file__).resolve(), role],

@@ -20,6 +20,7 @@ from redescent.machine.warm import run_warm
 def work(arguments):
     print(os.getpid(), os.getcwd(), os.environ["WORD"], sep="\\n", flush=True)
     exec(arguments[0])
+    return "# stay" in arguments[0]
 
 run_warm("kind", sys.argv[1:], lambda: print("imported", file=sys.stderr), work)
 """
@@ -68,6 +69,21 @@ def test_a_later_job_has_its_own_folder_environment_output_and_status(
         True,
         False,
     )
+
+
+def test_a_worker_stays_only_after_a_job_that_allows_it_and_ends_well(tmp_path):
+    def worker(code, **options):
+        pid, *rest = start(code, **options).communicate()[0].splitlines()
+        return int(pid), rest
+
+    first, _ = worker("sys.kept = 'from before' # stay")
+    assert worker("print(sys.kept)", word="b", cwd=tmp_path) == (
+        first,
+        [str(tmp_path), "b", "from before"],
+    )
+    later = [worker(code)[0] for code in ("1 / 0 # stay", "pass # stay")]
+    assert len({first, *later}) == 3
+    wait_until_gone(later[-1])
 
 
 def test_a_signal_reaches_the_work_and_a_kill_ends_it():

@@ -3,17 +3,22 @@
 The first job of a kind leaves a copy of itself behind, once it has imported its libraries. Later
 jobs hand their arguments and their output to that copy, which forks to do the work. A job that
 finds no such server, or loses it before the work begins, does the work itself.
+
+A worker may stay for the next job, which then finds JAX started and its functions compiled.
 """
 
 import atexit
 import fcntl
 import json
 import os
+import resource
+import select
 import shutil
 import signal
 import socket
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,8 +28,13 @@ from typing import NoReturn
 # Names a folder of the user's alone, whose name starts with the process id of the workflow.
 VARIABLE = "REDESCENT_WARM_JOBS"
 STOPPING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+# A worker waits this long for another job. The server leaves it a moment to take one.
+IDLE_SECONDS, HEAD_START_SECONDS = 2, 0.02
+# These limits bound the memory that a worker holds between jobs, which Snakemake does not count.
+MOST_JOBS, MOST_KILOBYTES = 25, 1_500_000
 
-Work = Callable[[list[str]], None]
+# Tells whether the process is fit for another job.
+Work = Callable[[list[str]], bool]
 
 
 def share_imports() -> None:
@@ -57,10 +67,17 @@ def _hand_over(address: Path, arguments: list[str]) -> None:
         sys.exit(int(status) if status else "The job was killed, perhaps for its memory.")
 
 
-def _work_for(job: socket.socket, work: Work) -> NoReturn:
-    status = 1
+def _let_go() -> None:
+    """Of a job's folder and output, which must be able to close."""
+    with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
+        for stream in range(3):
+            os.dup2(nothing.fileno(), stream)
+    os.chdir("/")
+
+
+def _work_for(job: socket.socket, work: Work) -> bool:
+    status, may_stay = 1, False
     try:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for number, stream in enumerate(socket.recv_fds(job, 1, 3)[1]):
             os.dup2(stream, number)
             os.close(stream)
@@ -72,8 +89,7 @@ def _work_for(job: socket.socket, work: Work) -> NoReturn:
         fcntl.fcntl(job, fcntl.F_SETOWN, os.getpid())
         fcntl.fcntl(job, fcntl.F_SETFL, os.O_ASYNC)
         job.sendall(f"{os.getpid()}\n".encode())
-        work(arguments)
-        status = 0
+        may_stay, status = work(arguments), 0
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
         if isinstance(stop.code, str):
@@ -84,24 +100,39 @@ def _work_for(job: socket.socket, work: Work) -> NoReturn:
         with suppress(OSError):
             sys.stdout.flush()
         with suppress(OSError):
+            fcntl.fcntl(job, fcntl.F_SETFL, 0)
             job.sendall(f"{status}\n".encode())
-        os._exit(status)
+    return may_stay
+
+
+def _be_a_worker(job: socket.socket, listener: socket.socket, work: Work) -> NoReturn:
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        listener.settimeout(IDLE_SECONDS)
+        for n_done in range(1, MOST_JOBS + 1):
+            with job:
+                may_stay = _work_for(job, work)
+            is_small = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < MOST_KILOBYTES
+            if not (may_stay and is_small and n_done < MOST_JOBS):
+                break
+            _let_go()
+            job = listener.accept()[0]
+    finally:
+        os._exit(0)
 
 
 def _serve(listener: socket.socket, folder: Path, work: Work) -> NoReturn:
     """Until the workflow has ended."""
     try:
-        # The first job's output must be able to close.
-        for stream in range(3):
-            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-        os.chdir("/")
+        _let_go()
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        listener.settimeout(1)
+        listener.setblocking(False)
         while folder.exists() and Path("/proc", folder.name.partition("-")[0]).exists():
-            with suppress(TimeoutError), listener.accept()[0] as job:
-                if not os.fork():
-                    listener.close()
-                    _work_for(job, work)
+            if select.select([listener], [], [], 1)[0]:
+                time.sleep(HEAD_START_SECONDS)
+                with suppress(BlockingIOError), listener.accept()[0] as job:
+                    if not os.fork():
+                        _be_a_worker(job, listener, work)
     finally:
         os._exit(0)
 

@@ -23,6 +23,8 @@ CPU_OPTIONS = {
     # This saves a fifth of the time to compile, and the code is no slower.
     "xla_backend_optimization_level": 1,
 }
+# These halve the time to compile. A step with a table is up to 30% slower, and others far more.
+QUICK_OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
 
 Result = TypeVar("Result")
 
@@ -32,14 +34,14 @@ def on_cpu() -> bool:
 
 
 def compiled(
-    *static_argnums: int,
+    *static_argnums: int, quickly: bool = False
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """`jax.jit` with the options for the device, which is not known before the first call."""
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
         @cache
         def jitted() -> Callable[..., Result]:
-            options = CPU_OPTIONS if on_cpu() else None
+            options = CPU_OPTIONS | (QUICK_OPTIONS if quickly else {}) if on_cpu() else None
             return jax.jit(function, static_argnums=static_argnums, compiler_options=options)
 
         return wraps(function)(lambda *args, **kwargs: jitted()(*args, **kwargs))

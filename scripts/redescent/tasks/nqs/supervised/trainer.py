@@ -75,13 +75,18 @@ def _product_gradients(factors: tuple[Array, Array], grad_output: Array) -> tupl
 _product.defvjp(lambda *factors: (_product(*factors), factors), _product_gradients)
 
 
+def _gelu(x: Array) -> Array:
+    """`jax.nn.gelu` by way of an exponential, as XLA's tanh is slow on rows of ragged length."""
+    return x * jax.nn.sigmoid((8 / math.pi) ** 0.5 * (x + 0.044715 * x**3))
+
+
 def log_psi(parameters: Parameters, inputs: Array) -> Array:
     """From spins of the shape (batch, sites) to (batch,)."""
     for weight, bias, scale, shift in parameters[:-1]:
         linear = _product(inputs, weight) + bias
         centred = linear - linear.mean(axis=-1, keepdims=True)
         variance = (centred**2).mean(axis=-1, keepdims=True)
-        inputs = jax.nn.gelu(centred * jax.lax.rsqrt(variance + NORM_EPSILON) * scale + shift)
+        inputs = _gelu(centred * jax.lax.rsqrt(variance + NORM_EPSILON) * scale + shift)
     weight, bias = parameters[-1]
     return (_product(inputs, weight) + bias)[:, 0]
 

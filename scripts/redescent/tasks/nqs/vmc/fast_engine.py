@@ -48,6 +48,8 @@ MAX_KERNEL_PRODUCTS = 12_000
 VECTOR_LENGTH = 8
 # On a CPU, SR is compiled for these fractions of the rows if its matrix has at least this size.
 ROW_FRACTIONS, MIN_TRIMMED_SIZE = (1 / 8, 1 / 2, 1), 128
+# Up to so many steps × samples × width, a run with a table is short beside its compilation.
+MAX_SHORT_RUN = 2**25
 
 
 def _weighted_gradient(derivatives: Derivatives, coefficients: Array) -> Parameters:
@@ -260,8 +262,6 @@ def _resized(array: Array, shape: Sequence[int]) -> Array:
     return jax.lax.pad(array, 0.0, edges)
 
 
-# The coupling, the rate and the seed are traced, so that runs can share a compilation.
-@compiled(0, 1)
 def _advance(
     basis: Basis,
     n_samples: int,
@@ -299,6 +299,12 @@ def _advance(
     return _with_width(jax.lax.fori_loop(start, stop, take_step, padded), width)
 
 
+# The coupling, the rate and the seed are traced, so that runs can share a compilation.
+_compiled_advance = {
+    quickly: compiled(0, 1, quickly=quickly)(_advance) for quickly in (False, True)
+}
+
+
 class FastEngine:
     def __init__(self, settings: Vmc, seed: int, parameters: Parameters, chains: States) -> None:
         self.settings, self.seed = settings, seed
@@ -314,7 +320,9 @@ class FastEngine:
     def advance(self, start: int, stop: int) -> None:
         settings = self.settings
         traced = (settings.coupling, settings.learning_rate, settings.diag_shift, settings.max_step)
-        self.snapshot = _advance(
+        work = settings.steps * settings.samples * settings.width
+        is_short = self.basis.dimension <= settings.samples and work <= MAX_SHORT_RUN
+        self.snapshot = _compiled_advance[is_short](
             self.basis, settings.samples, self.snapshot, self.seed, start, stop, *traced
         )
         self.snapshot.chains.block_until_ready()
