@@ -239,6 +239,16 @@ def test_a_saved_figure_keeps_the_numbers_on_its_axes(tabulate):
     assert numbers(figure) == before != []
 
 
+def test_a_long_title_widens_the_saved_figure(tabulate):
+    def inches(name):
+        Path("nets.py").write_text(f"def {name}(width, n_inputs, n_outputs): ...")
+        plan = tabulate({**MLP, "model": f"nets:{name}", "figure": "hep_fig2_class_prior"})
+        draw.write_figure(spec := plan.figures["hep_fig2_class_prior"])
+        return PdfReader(spec.folder / f"{spec.name}.pdf").pages[0].mediabox.width / 72
+
+    assert inches("m" * 120) > inches("m") + 2
+
+
 def test_the_seeds_that_a_second_study_adds_are_counted(tabulate):
     study = {**STUDIES["nqs_3x3"], "figure": "nqs_3x3"}
     plan = tabulate(study, more={**study, "width": 8, "first_seed": 3, "evaluations": 2})

@@ -67,30 +67,30 @@ def _class_counts(labels: Sequence[Any], label: str) -> Counter[str]:
 def of_jets(
     files: Sequence[str], paths: Sequence[Path], label: str | None, target: str | None
 ) -> Proposal:
-    of_jets, of_tracks = (
-        _fields(paths, "jets"),
-        [f for f in _fields(paths, "tracks") if f != "valid"],
-    )
-    if not (label or target) and not (label := next((f for f in FLAVOURS if f in of_jets), None)):
+    jet_fields = _fields(paths, "jets")
+    track_fields = [name for name in _fields(paths, "tracks") if name != "valid"]
+    if not (label or target) and not (
+        label := next((f for f in FLAVOURS if f in jet_fields), None)
+    ):
         raise InputError(
-            f"FILE: name a field of the jets by --label or --target. {suggest('', of_jets)}"
+            f"FILE: name a field of the jets by --label or --target. {suggest('', jet_fields)}"
         )
-    if not of_tracks:
+    if not track_fields:
         raise InputError("FILE: the tracks have no field of numbers but `valid`. Add features.")
-    answer, weight = str(label or target), next(iter(names.whole_weights(of_jets)), None)
+    answer, weight = str(label or target), next(iter(names.whole_weights(jet_fields)), None)
     answers, tracks = [], []
     for path in paths:
-        asked = {answer: "--label" if label else "--target"}, dict.fromkeys(of_tracks, "FILE")
+        asked = {answer: "--label" if label else "--target"}, dict.fromkeys(track_fields, "FILE")
         for start, jets, slots in jetset.read_tables(path, "FILE", *asked):
             valid = slots["valid"].astype(bool)
             answers.append(jets[answer][valid.any(axis=1)])
             if start == 0:
-                tracks.append(np.column_stack([slots[name][valid] for name in of_tracks]))
+                tracks.append(np.column_stack([slots[name][valid] for name in track_fields]))
             if start + len(jets) >= JETS_SEEN:
                 break
     if sum(map(len, answers)) < MIN_EVENTS:
         raise InputError(f"FILE: a first study needs {MIN_EVENTS} jets with a `valid` track.")
-    columns = zip(of_tracks, np.concatenate(tracks, dtype=float).T, strict=True)
+    columns = zip(track_fields, np.concatenate(tracks, dtype=float).T, strict=True)
     reasons = {name: _objection(name, values, target) for name, values in columns}
     if not (features := [name for name, reason in reasons.items() if not reason]):
         raise InputError(f"FILE: no field of the tracks is left to learn from: {reasons}.")
@@ -113,8 +113,8 @@ def of_jets(
         dataset["signal"] = "5" if label in FLAVOURS and "5" in counts else None
         remarks.append(f"The classes are {listed(sorted(counts))} of {label!r}.")
         remarks += [f"A cut leaves out {listed(rare)}, of which there are few."] if rare else []
-    group = next(filter(names.numbers_events, of_jets), None)
-    if jetset.EVENT_NUMBER in of_jets:
+    group = next(filter(names.numbers_events, jet_fields), None)
+    if jetset.EVENT_NUMBER in jet_fields:
         group = None
     elif not group:
         raise InputError(

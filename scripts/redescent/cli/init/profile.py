@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,16 @@ import pyarrow.compute as pc
 
 from redescent.data import cells
 from redescent.data.formats.base import Columns, ReadRequest, TableInfo, choose_tree
-from redescent.data.formats.registry import format_of, list_tables, read_blocks, tried
+from redescent.data.formats.registry import format_of, list_tables, read_blocks
 from redescent.data.leaks import Values
 from redescent.data.markers import is_no_label
 from redescent.data.screening import rows_per_class
-from redescent.errors import InputError
+from redescent.errors import InputError, UnreadableError
 
 # What errors call the files, as the command line does.
 SETTING = "FILE"
+# So many events show whether a column can be read.
+TRIAL_ROWS = 1000
 NOT_SCALAR = "not one number per event"
 
 
@@ -50,11 +53,37 @@ class Column:
         return len(self.not_finite) + (self.low <= self.high) + (self.low < self.high) < 2
 
 
+def _first_events(path: Path, tree: str, names: Sequence[str]) -> Columns:
+    """Those of the columns that can be read. The others are found by halving."""
+    request = ReadRequest(SETTING, dict.fromkeys(names, SETTING), (), tree, rows=TRIAL_ROWS)
+    with suppress(UnreadableError):
+        return next(read_blocks(path, request), {})
+    halves = (names[::2], names[1::2]) if len(names) > 1 else ()
+    return {n: c for half in halves for n, c in _first_events(path, tree, half).items()}
+
+
+def _tried(path: Path, table: TableInfo) -> TableInfo:
+    """The table, whose `values` are now the columns that give one value in its first events."""
+    names = [name for name, _ in table.columns]
+    names = [name for name in table.values | table.lists if names.count(name) == 1]
+    if not (names and (table.lists or format_of(path, SETTING).has_trees)):
+        return table
+    # If no column can be read, the file is damaged. Reading it will say so.
+    if not (block := _first_events(path, table.name, sorted(names))):
+        return table
+    values = set()
+    for name, column in block.items():
+        with suppress(cells.BadCell):
+            cells.only_entries(column)
+            values.add(name)
+    return replace(table, values=frozenset(values))
+
+
 def _table(path: Path, tree: str | None) -> TableInfo:
     has_trees = format_of(path, SETTING).has_trees
     tables = {table.name: table for table in list_tables(path, SETTING)}
     table = tables[choose_tree(path, list(tables), tree, "--tree") if has_trees else path.name]
-    return tried(path, table, SETTING)
+    return _tried(path, table)
 
 
 def _unusable(tables: dict[Path, TableInfo]) -> dict[str, str | None]:

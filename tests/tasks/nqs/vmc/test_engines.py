@@ -212,6 +212,21 @@ def test_the_code_for_a_gpu_takes_the_same_steps(network, monkeypatch):
     np.testing.assert_allclose(as_on_gpu, on_cpu, rtol=0, atol=1e-9)
 
 
+@pytest.mark.parametrize("optimizer", ["sr", "adam"])
+def test_a_long_run_starts_with_the_steps_of_a_short_one_that_is_compiled_quickly(optimizer):
+    basis = basis_of("invariant", 3)
+    chains = basis.random_states(np.random.default_rng(0), 16)
+
+    def trained(steps):
+        settings = Vmc(width=6, samples=256, optimizer=optimizer, steps=steps)
+        engine = fast_engine.FastEngine(settings, 0, rough_state(basis, 6), chains)
+        engine.advance(0, 3)
+        # The last bias only scales ψ. Its gradient is rounding, which Adam would magnify.
+        return ravel_pytree(engine.parameters)[0][:-1]
+
+    np.testing.assert_allclose(trained(fast_engine.MAX_SHORT_RUN), trained(3), rtol=0, atol=1e-9)
+
+
 def test_blocks_that_do_not_divide_the_configurations_change_no_amplitude():
     basis = basis_of("dense", 3)
     parameters = rough_state(basis, 4)
