@@ -335,6 +335,11 @@ suites:
       width: [8, 16, 24, 36, 64, 96, 156, 256, 432]
 
     # Our own questions. Their settings were chosen on the seeds 100 to 102.
+    # Under their settings the widest networks stall at first. About 2,000 steps of warm-up end that.
+    ising_moss_warmup:
+      <<: *moss
+      figure: null
+      warmup: 0.003
     ising_warmup:
       <<: *miniature
       figure: null
