@@ -68,8 +68,8 @@ def _hand_over(address: Path, arguments: list[str]) -> None:
 
 
 def _let_go() -> None:
-    """Of a job's folder and output, which must be able to close."""
-    with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
+    """Leaves a job's folder, and its output, which must be able to close."""
+    with Path(os.devnull).open("r+b") as nothing:
         for stream in range(3):
             os.dup2(nothing.fileno(), stream)
     os.chdir("/")
