@@ -55,7 +55,7 @@ def stored_runs(folder):
     [
         ("demo", (1145, "a5f22a28b7a459c2")),
         ("higgs_excerpt", (450, "7f9ff4ec5aef1440")),
-        ("paper", (7205, "e1ee8f5a782cb041")),
+        ("paper", (7217, "9cd393b14e3da4b7")),
     ],
 )
 def test_the_reference_runs_keep_their_names(bundled_config, sample_file, suite, expected):
@@ -75,7 +75,7 @@ def test_the_reference_runs_keep_their_names(bundled_config, sample_file, suite,
 
 def test_every_reference_table_opens():
     folders = list(bundle.REFERENCE.glob("*/tables/*"))
-    assert len(folders) == 31
+    assert len(folders) == 32
     for folder in folders:
         tables = read_tables(folder)
         assert list(tables.study.runs) == list(tables.runs.run) == stored_runs(folder)

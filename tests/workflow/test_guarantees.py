@@ -221,7 +221,7 @@ def test_planning_is_light_and_offline(project):
     assert project.jobs()["train_network"] > 50
     project.config["suite"] = "paper"
     jobs = project.jobs()
-    assert (jobs["train_network"], jobs["shard"]) == (6540, 16)
+    assert (jobs["train_network"], jobs["shard"]) == (6570, 16)
     project.environment["FORBIDDEN_IMPORTS"] = "pydantic"
     assert "Forbidden: import" in project.snakemake("--dry-run", succeeds=False)
 
