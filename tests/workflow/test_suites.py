@@ -19,6 +19,7 @@ UNSET |= {
     f"{key}{end}" for key in ("model", "hamiltonian", "sampler") for end in ("", "_args", "_digest")
 }
 UNSET |= {"n_train_effective", "n_test_effective"}
+UNSET |= {"warmup", "n_train", "steps_per_sample"}
 
 
 def words(suite, figure):
