@@ -92,7 +92,10 @@ def rows(wanted, device):
         for width, aim in zip(WIDTHS, aims, strict=True):
             if not wanted(f"{case} {width}"):
                 continue
-            settings = Vmc(network=network, optimizer=optimizer, width=width, chains=16)
+            # A short run would be compiled for a quick start, and not for quick steps.
+            settings = Vmc(
+                network=network, optimizer=optimizer, width=width, chains=16, steps=10**6
+            )
             ours = VmcTrainer(settings, 0, device).engine
             from redescent.tasks.nqs.vmc.netket_engine import GaugeEngine
 

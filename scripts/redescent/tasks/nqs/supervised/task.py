@@ -81,8 +81,8 @@ def _work(settings: Supervised, _: Data | None) -> Work:
     return Work(
         n_params=n_params,
         steps=settings.steps,
-        # XLA's products are faster than those that the rate of a processor is fitted to.
-        flop_per_step=1.5 * n_params * rows,
+        # XLA's products are twice as fast as those that the rate of a processor is fitted to.
+        flop_per_step=n_params * rows,
         overhead={"cpu": 9e-6 * depth, "cuda": 4e-5 * depth},
         flop_of_all_evaluations=settings.evaluations * 2 * n_params * dimension,
         n_bytes=4 * floats,
