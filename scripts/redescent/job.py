@@ -100,8 +100,7 @@ def _leaves_no_trace(kind: str, spec: Path) -> bool:
 
     if kind != "train":
         return kind in ("table", "figure")
-    settings = TrainSpec.read(spec).settings
-    return not any(getattr(settings, key) for key in settings.user_code)
+    return not TrainSpec.read(spec).settings.user_functions
 
 
 def _work(arguments: list[str]) -> bool:

@@ -44,7 +44,7 @@ def _study_rows(grids: Mapping[str, Grid], device: Device) -> Iterator[list[str]
         own = [job for job in jobs if job.grid is grid]
         placed = [job.estimate(job.processor) for job in own]
         sizes = list(map(grid.work, grid.study.points))
-        has_own = any(getattr(point, key) for point in grid.study.points for key in point.user_code)
+        has_own = any(point.user_functions for point in grid.study.points)
         to_do = sum(map(len, grid.pending))
         yield [
             name,

@@ -69,7 +69,7 @@ def _with_code_hashes(study: Study, where: str) -> Study:
     hash_of = cache(lambda key, function: find_code(function, f"{where}.{key}").digest)
 
     def completed(point: Settings) -> Settings:
-        named = {key: function for key in point.user_code if (function := getattr(point, key))}
+        named = point.user_functions
         hashes = {point.user_code[key]: hash_of(key, function) for key, function in named.items()}
         return point.model_copy(update=hashes) if hashes else point
 

@@ -125,7 +125,7 @@ def _expand(study: _WrittenStudy, datasets: Mapping[str, Dataset]) -> Study:
     if options.figure is not None:
         figures = [figure.name for figure in FIGURES.values() if figure.task is task]
         choose(options.figure, figures, f"{where}.figure", f"{task.name} figure")
-        own = [key for point in points for key in point.user_code if getattr(point, key)]
+        own = [key for point in points for key in point.user_functions]
         if own and not FIGURES[options.figure].takes_user_code:
             raise InputError(
                 f"{where}.figure: it cannot show a `{own[0]}` of yours. Remove the setting."

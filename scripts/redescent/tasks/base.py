@@ -28,6 +28,11 @@ class Settings(Strict):
     task: str
     width: Count
 
+    @property
+    def user_functions(self) -> dict[str, str]:
+        """The functions of a user's that these settings name, by their setting."""
+        return {key: function for key in self.user_code if (function := getattr(self, key))}
+
     def for_a_trial(self) -> Self:
         """Settings under which a first step is cheap, and yet shows mistakes in a user's code."""
         return self
